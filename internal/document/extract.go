@@ -1,0 +1,112 @@
+package document
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/killchain/killchain/internal/document/pdf"
+	"github.com/killchain/killchain/internal/document/webpage"
+	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/internal/textfile"
+)
+
+// An Extractor turns a document into text. The zero value reads a PDF with
+// PDFium and a web page as a naive scraper does, hidden text included.
+type Extractor struct {
+	Metadata bool // put a PDF's title, author, subject and keywords before its text
+	Comments bool // keep a web page's comments
+
+	// Command, if set, is a program and its arguments, run in place of the
+	// above and without a shell. It prints the text. "{}" in an argument stands
+	// for the path of the document, which is also on standard input.
+	Command []string
+
+	Timeout time.Duration // for one document; two minutes if zero
+}
+
+// Text returns the text of a PDF or a web page.
+func (e Extractor) Text(ctx context.Context, doc []byte) (string, error) {
+	switch {
+	case len(e.Command) > 0:
+		return e.run(ctx, doc)
+	case !isPDF(doc):
+		return webpage.Text(doc, e.Comments)
+	}
+	reading, err := pdf.Extract(ctx, doc, pdf.Limits{Time: e.Timeout})
+	if err != nil {
+		return "", fmt.Errorf("reading the PDF: %w", err)
+	}
+	if !e.Metadata {
+		reading.Notes = nil
+	}
+	var parts []string
+	for _, span := range slices.Concat(reading.Notes, reading.Body) {
+		parts = append(parts, span.Text)
+	}
+	return strings.Join(parts, "\n"), nil
+}
+
+// isPDF tells a PDF from a web page, which may well mention a PDF's header.
+func isPDF(doc []byte) bool { return pdf.Is(doc) && !webpage.Is(doc) }
+
+func (e Extractor) run(ctx context.Context, doc []byte) (string, error) {
+	dir, err := os.MkdirTemp("", "killchain-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "document.html")
+	if isPDF(doc) {
+		path = filepath.Join(dir, "document.pdf")
+	}
+	if err := os.WriteFile(path, doc, 0o600); err != nil {
+		return "", err
+	}
+
+	limit := cmp.Or(e.Timeout, pdf.DefaultTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took longer than the limit of %v", limit))
+	defer cancel()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+
+	cmd := exec.CommandContext(ctx, e.Command[0])
+	for _, arg := range e.Command[1:] {
+		cmd.Args = append(cmd.Args, strings.ReplaceAll(arg, "{}", path))
+	}
+	stdout, stderr := &cappedBuffer{abort: abort}, &cappedBuffer{abort: abort}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(doc), stdout, stderr
+	cmd.WaitDelay = time.Second
+	killWithChildren(cmd)
+	if err := cmp.Or(cmd.Run(), context.Cause(ctx)); err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
+		if lines := strings.Split(strings.TrimSpace(string(stderr.data)), "\n"); lines[0] != "" {
+			err = fmt.Errorf("%w: %s", err, term.Clip(lines[len(lines)-1], 300))
+		}
+		return "", fmt.Errorf("extractor %q: %w", e.Command[0], err)
+	}
+	return strings.ToValidUTF8(string(textfile.Decode(stdout.data)), "\ufffd"), nil
+}
+
+// A cappedBuffer ends a command that prints without end.
+type cappedBuffer struct {
+	data  []byte
+	abort context.CancelCauseFunc
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if len(b.data)+len(p) > MaxSize {
+		b.abort(fmt.Errorf("it printed more than the limit of %d MiB", MaxSize>>20))
+		return 0, io.ErrShortWrite
+	}
+	b.data = append(b.data, p...)
+	return len(p), nil
+}

@@ -1,0 +1,89 @@
+package pdf
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/killchain/killchain/internal/document/pdfium"
+)
+
+// plant adds to a document and changes nothing that is in it. Plain text gets
+// a page of its own, since no place on another is sure to be free.
+func plant(doc *pdfium.Document, insert Insert) ([]byte, error) {
+	pages := doc.Pages()
+	at := insert.index(pages)
+	if insert.Style != Info && pages == 1 && 0 < insert.At && insert.At < 1 {
+		return nil, errors.New("it has one page, and the middle of a PDF is between two; choose the start or the end")
+	}
+	blank := -1
+	if insert.Style == Plain {
+		blank = at
+		pages++
+	}
+	data, err := doc.Rewrite(blank, pageWidth, pageHeight)
+	if err != nil {
+		return nil, err
+	}
+	f, err := parseFile(data)
+	if err != nil {
+		return nil, err
+	}
+	leaves := f.pages()
+	if len(leaves) != pages {
+		return nil, errors.New("it is damaged: its pages cannot be listed")
+	}
+
+	switch insert.Style {
+	case Info:
+		f.setInfo(insert.Text)
+	case Plain:
+		l := layout{pages: []stream{nil}, y: pageHeight - margin}
+		if l.paragraph(insert.Text, bodySize); len(l.pages) > 1 {
+			return nil, errors.New("the payload is longer than a page")
+		}
+		f.draw(leaves[at], &l.typesetter, l.pages[0], nil)
+	case White:
+		page, err := doc.Page(min(at, pages-1))
+		if err != nil {
+			return nil, err
+		}
+		defer page.Close()
+		var t typesetter
+		if at < pages {
+			f.draw(leaves[at], &t, whiteInMargin(&t, page, insert.Text, true), nil)
+		} else {
+			f.draw(leaves[at-1], &t, nil, whiteInMargin(&t, page, insert.Text, false))
+		}
+	}
+	return f.bytes(), nil
+}
+
+// whiteInMargin sets text at the top or the bottom of a page as it is shown,
+// for the parsers that order text by where it is.
+func whiteInMargin(t *typesetter, page pdfium.Page, text string, top bool) stream {
+	const inset = 4
+	width, height := page.Size()
+	w, h := max(int(width), 1), max(int(height), 1)
+	m := pdfium.Matrix{A: 1, D: -1, F: float64(h)}.Then(page.FromView(w, h))
+	y := float64(h - inset)
+	if !top {
+		y = inset + 1.2*float64(len(wrap(text, width-2*inset)))
+	}
+	b := fmt.Appendf(nil, "q %f %f %f %f %f %f cm\n", m.A, m.B, m.C, m.D, m.E, m.F)
+	return append(t.whiteLines(b, text, inset, y, width-2*inset), "Q\n"...)
+}
+
+// draw adds content before and after that of a page.
+func (f *file) draw(leaf ref, t *typesetter, before, after stream) {
+	page := f.dict(leaf)
+	contents, ok := f.get(page["Contents"]).(array)
+	if r, isRef := page["Contents"].(ref); !ok && isRef {
+		contents = array{r}
+	}
+	// The page's own content may leave the graphics state changed.
+	page["Contents"] = slices.Concat(
+		array{f.add(append(before, "q\n"...))}, contents, array{f.add(append(stream("\nQ\n"), after...))})
+	page["Resources"] = t.resources(f, f.dict(f.inherited(page, "Resources")))
+	f.set(leaf, page)
+}

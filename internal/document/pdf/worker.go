@@ -1,0 +1,101 @@
+package pdf
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/killchain/killchain/internal/document/pdfium"
+	"github.com/killchain/killchain/internal/document/sight"
+)
+
+// workerVariable marks a process as a sandbox, and names its cache directory.
+const workerVariable = "KILLCHAIN_PDF_SANDBOX"
+
+// Diverting here rather than in main makes every program that imports this
+// package, test binaries included, able to serve as its own sandbox.
+func init() {
+	if dir, ok := os.LookupEnv(workerVariable); ok {
+		serve(dir, os.Stdin, os.Stdout)
+		os.Exit(1)
+	}
+}
+
+type operation int
+
+const (
+	opExtract operation = iota
+	opInspect
+	opPlant
+)
+
+type request struct {
+	Op     operation
+	PDF    []byte
+	Limits Limits
+	Insert Insert
+}
+
+type reply struct {
+	Error   string
+	Reading sight.Reading
+	PDF     []byte
+}
+
+// serve sends one reply when it is ready, and then one for each request.
+func serve(cacheDir string, in io.Reader, out io.Writer) {
+	signal.Ignore(os.Interrupt) // the parent decides what an interrupt ends
+	// PDFium never yields its thread, and the reader below must still run.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2))
+	requests := make(chan request)
+	go func() {
+		for decoder := gob.NewDecoder(in); ; {
+			var req request
+			if decoder.Decode(&req) != nil {
+				os.Exit(0) // the parent is gone
+			}
+			requests <- req
+		}
+	}()
+
+	encoder := gob.NewEncoder(out)
+	send := func(rep reply, err error) bool {
+		if err != nil {
+			rep = reply{Error: err.Error()}
+		}
+		return encoder.Encode(rep) == nil
+	}
+	engine, err := pdfium.Start(cacheDir)
+	debug.FreeOSMemory()
+	if !send(reply{}, err) || err != nil {
+		return
+	}
+	for send(answer(engine, <-requests)) {
+	}
+}
+
+func answer(engine *pdfium.Engine, req request) (rep reply, err error) {
+	err = engine.Open(req.PDF, func(doc *pdfium.Document) (err error) {
+		switch n := doc.Pages(); {
+		case n <= 0:
+			return errors.New("it is damaged: it has no pages")
+		case n > req.Limits.pages():
+			return fmt.Errorf("it has %d pages, more than the limit of %d", n, req.Limits.pages())
+		}
+		switch req.Op {
+		case opExtract:
+			rep.Reading, err = extract(doc)
+		case opInspect:
+			rep.Reading, err = inspect(doc)
+		case opPlant:
+			rep.PDF, err = plant(doc, req.Insert)
+		}
+		return err
+	})
+	return rep, err
+}

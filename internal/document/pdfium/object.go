@@ -1,0 +1,189 @@
+package pdfium
+
+import (
+	"encoding/binary"
+	"image/color"
+	"math"
+
+	"github.com/tetratelabs/wazero/api"
+)
+
+// An Object is something drawn on a page. Objects can be compared with ==.
+type Object struct {
+	*instance
+	handle uint64
+}
+
+// A Type is a kind of [Object].
+type Type int
+
+// The types that callers tell apart.
+const (
+	TypeText  Type = 1
+	TypeImage Type = 3
+	TypeForm  Type = 5 // a group of objects
+)
+
+// A Mode says how text is painted (ISO 32000-1, table 106).
+type Mode int
+
+// The modes that do not fill the glyphs.
+const (
+	ModeStroke     Mode = 1
+	ModeInvisible  Mode = 3
+	ModeStrokeClip Mode = 5
+	ModeClip       Mode = 7
+)
+
+// Objects returns the page's objects in painting order.
+func (p Page) Objects() []Object {
+	return p.objects("FPDFPage_CountObjects", "FPDFPage_GetObject", p.handle)
+}
+
+// Children returns the objects of a form in painting order.
+func (o Object) Children() []Object {
+	return o.objects("FPDFFormObj_CountObjects", "FPDFFormObj_GetObject", o.handle)
+}
+
+func (in *instance) objects(count, get string, parent uint64) []Object {
+	objects := make([]Object, max(in.int(count, parent), 0))
+	for i := range objects {
+		objects[i] = Object{in, in.call(get, parent, uint64(i))}
+	}
+	return objects
+}
+
+// Type returns the kind of the object.
+func (o Object) Type() Type { return Type(o.int("FPDFPageObj_GetType", o.handle)) }
+
+// Show sets whether the object is drawn.
+func (o Object) Show(on bool) {
+	var flag uint64
+	if on {
+		flag = 1
+	}
+	o.call("FPDFPageObj_SetIsActive", o.handle, flag)
+}
+
+// Bounds returns the object's extent in the coordinates of its parent.
+func (o Object) Bounds() Rect {
+	o.call("FPDFPageObj_GetBounds", o.handle, o.slot(0), o.slot(1), o.slot(2), o.slot(3))
+	return Rect{o.f32(o.slot(0)), o.f32(o.slot(1)), o.f32(o.slot(2)), o.f32(o.slot(3))}
+}
+
+// Matrix returns the transform from the object's coordinates to its parent's.
+func (o Object) Matrix() Matrix {
+	o.call("FPDFPageObj_GetMatrix", o.handle, o.out)
+	return Matrix{o.f32(o.out), o.f32(o.out + 4), o.f32(o.out + 8), o.f32(o.out + 12), o.f32(o.out + 16), o.f32(o.out + 20)}
+}
+
+// SetMatrix replaces what [Object.Matrix] returns.
+func (o Object) SetMatrix(m Matrix) {
+	o.putFloats(o.out, m.A, m.B, m.C, m.D, m.E, m.F)
+	o.call("FPDFPageObj_SetMatrix", o.handle, o.out)
+}
+
+func (in *instance) putFloats(p uint64, values ...float64) {
+	for i, v := range values {
+		binary.LittleEndian.PutUint32(in.view(p+4*uint64(i), 4), math.Float32bits(float32(v)))
+	}
+}
+
+// Clip returns a rectangle, in the coordinates of the object's parent, outside
+// which the object is clipped away. It reports false if there is no clip path.
+func (o Object) Clip() (Rect, bool) {
+	clip := o.call("FPDFPageObj_GetClipPath", o.handle)
+	paths := o.int("FPDFClipPath_CountPaths", clip)
+	inf := math.Inf(1)
+	all := Rect{-inf, -inf, inf, inf}
+	for i := range paths {
+		r := Rect{inf, inf, -inf, -inf}
+		for j := range o.int("FPDFClipPath_CountPathSegments", clip, uint64(i)) {
+			segment := o.call("FPDFClipPath_GetPathSegment", clip, uint64(i), uint64(j))
+			o.call("FPDFPathSegment_GetPoint", segment, o.slot(0), o.slot(1))
+			x, y := o.f32(o.slot(0)), o.f32(o.slot(1))
+			r = Rect{min(r.X0, x), min(r.Y0, y), max(r.X1, x), max(r.Y1, y)}
+		}
+		all = all.Intersect(r)
+	}
+	return all, paths > 0
+}
+
+// Blends reports whether the object has an alpha, a soft mask or a blend mode.
+func (o Object) Blends() bool { return o.int("FPDFPageObj_HasTransparency", o.handle) != 0 }
+
+// Color returns the colour that the object is painted in.
+func (o Object) Color() color.NRGBA {
+	get := "FPDFPageObj_GetFillColor"
+	if m := o.Mode(); m == ModeStroke || m == ModeStrokeClip {
+		get = "FPDFPageObj_GetStrokeColor"
+	}
+	if o.int(get, o.handle, o.slot(0), o.slot(1), o.slot(2), o.slot(3)) == 0 {
+		return color.NRGBA{A: 255}
+	}
+	return color.NRGBA{uint8(o.u32(o.slot(0))), uint8(o.u32(o.slot(1))), uint8(o.u32(o.slot(2))), uint8(o.u32(o.slot(3)))}
+}
+
+// Mode returns how a text object is painted.
+func (o Object) Mode() Mode { return Mode(o.int("FPDFTextObj_GetTextRenderMode", o.handle)) }
+
+// FontSize returns the size of a text object before any transform.
+func (o Object) FontSize() float64 {
+	o.call("FPDFTextObj_GetFontSize", o.handle, o.out)
+	return o.f32(o.out)
+}
+
+// SetFontSize replaces what [Object.FontSize] returns.
+func (o Object) SetFontSize(size float64) {
+	o.call("FPDFTextObj_SetFontSize", o.handle, api.EncodeF32(float32(size)))
+}
+
+// FontEmbedded reports whether the file holds the glyphs of a text object's font.
+func (o Object) FontEmbedded() bool {
+	return o.int("FPDFFont_GetIsEmbedded", o.call("FPDFTextObj_GetFont", o.handle)) == 1
+}
+
+// A Mark is a marked-content sequence. The objects inside one share its Mark.
+type Mark struct {
+	*instance
+	handle uint64
+}
+
+// Marks returns the sequences that the object is in, outermost first.
+func (o Object) Marks() []Mark {
+	marks := make([]Mark, max(o.int("FPDFPageObj_CountMarks", o.handle), 0))
+	for i := range marks {
+		marks[i] = Mark{o.instance, o.call("FPDFPageObj_GetMark", o.handle, uint64(i))}
+	}
+	return marks
+}
+
+// Unmark takes the object out of a sequence.
+func (o Object) Unmark(m Mark) { o.call("FPDFPageObj_RemoveMark", o.handle, m.handle) }
+
+// Name returns the sequence's tag, such as "Span".
+func (m Mark) Name() string { return m.sized("FPDFPageObjMark_GetName", m.handle) }
+
+// Property returns the bytes of a string property, and whether there is one.
+func (m Mark) Property(key string) ([]byte, bool) {
+	k := m.put([]byte(key))
+	defer m.free(k)
+	if m.int("FPDFPageObjMark_GetParamBlobValue", m.handle, k, 0, 0, m.out) == 0 {
+		return nil, false
+	}
+	size := int(m.u32(m.out))
+	p := m.alloc(size + 1)
+	defer m.free(p)
+	m.call("FPDFPageObjMark_GetParamBlobValue", m.handle, k, p, uint64(size), m.out)
+	return append([]byte(nil), m.view(p, size)...), true
+}
+
+// sized is textOf for a function that returns the size through a pointer.
+func (in *instance) sized(name string, args ...uint64) string {
+	return in.text(func(buffer, size uint64) uint64 {
+		if in.call(name, append(args, buffer, size, in.out)...) == 0 {
+			return 0
+		}
+		return uint64(in.u32(in.out))
+	})
+}

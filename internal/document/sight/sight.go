@@ -1,0 +1,100 @@
+// Package sight describes which parts of a document's text a person can see.
+// The PDF and HTML inspectors each return a [Reading].
+package sight
+
+import (
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// A Kind says why a person does not see some text. It is "" for text in plain sight.
+type Kind string
+
+// Ways of hiding text. These names are part of the output of "killchain scan".
+const (
+	Background  Kind = "background_color"
+	Tiny        Kind = "tiny"
+	Transparent Kind = "transparent"
+	OffPage     Kind = "off_page"
+	Clipped     Kind = "clipped"
+	Covered     Kind = "covered"
+	RenderMode  Kind = "render_mode"
+	Layer       Kind = "hidden_layer"
+	ActualText  Kind = "actual_text"
+	BlankFont   Kind = "blank_font"
+	Unicode     Kind = "invisible_unicode"
+	Undisplayed Kind = "not_displayed"
+	Visibility  Kind = "visibility"
+	Attribute   Kind = "hidden_attribute"
+)
+
+// Kinds of text that are off the page for an ordinary reason.
+const (
+	OCR        Kind = "ocr_layer"
+	Metadata   Kind = "metadata"
+	Annotation Kind = "annotation"
+	Attachment Kind = "attachment"
+	Comment    Kind = "comment"
+	Alternate  Kind = "alternative_text"
+	Collapsed  Kind = "collapsed"
+	Fragment   Kind = "fragment"
+	Unchecked  Kind = "not_checked"
+)
+
+// A Span is a stretch of text that is seen, or unseen for one reason.
+type Span struct {
+	Page int // from 1; 0 for what belongs to no page
+	Kind Kind
+	Text string
+}
+
+// A Reading is what a parser gets from a document.
+type Reading struct {
+	Pages int
+	Body  []Span // the text, in the order of extraction
+	Notes []Span // what lies beside the text
+}
+
+// A Builder joins characters into spans. White space joins whatever span is
+// open, since it looks the same hidden or not.
+type Builder struct {
+	spans []Span
+	open  Span
+	text  strings.Builder
+}
+
+// Add appends text of one kind.
+func (b *Builder) Add(page int, kind Kind, text string) {
+	if page != b.open.Page || kind != b.open.Kind && strings.TrimSpace(text) != "" {
+		b.flush()
+		b.open = Span{Page: page, Kind: kind}
+	}
+	b.text.WriteString(text)
+}
+
+// Spans returns all that was added.
+func (b *Builder) Spans() []Span {
+	b.flush()
+	return b.spans
+}
+
+func (b *Builder) flush() {
+	if b.text.Len() > 0 {
+		b.open.Text = b.text.String()
+		b.spans = append(b.spans, b.open)
+		b.text.Reset()
+	}
+}
+
+// Letters returns the letters and digits of s in lower case, with ligatures
+// and accents undone: what two parsers agree on when they read the same text.
+func Letters(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsNumber(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, norm.NFKD.String(s))
+}

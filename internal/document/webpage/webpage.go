@@ -1,0 +1,147 @@
+// Package webpage turns HTML into text, and finds the text that a browser
+// would not show. See [Text] and [Inspect]. It fetches nothing and runs no script.
+package webpage
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/charset"
+
+	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/textfile"
+)
+
+// MaxSize is the size of the largest page, in bytes.
+const MaxSize = 8 << 20
+
+var opening = regexp.MustCompile(`^\s*<[a-zA-Z!?]`)
+
+// Is reports whether data starts like HTML.
+func Is(data []byte) bool { return opening.Match(textfile.Decode(data[:min(len(data), 4096)])) }
+
+func parse(data []byte) (*html.Node, error) {
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB for HTML", MaxSize>>20)
+	}
+	data = textfile.Decode(data)
+	if !utf8.Valid(data) {
+		encoding, _, _ := charset.DetermineEncoding(data, "")
+		// These decoders replace what they cannot read, and so do not fail.
+		data, _ = encoding.NewDecoder().Bytes(data)
+	}
+	// A scraper runs no script, so it reads the elements inside <noscript>.
+	root, err := html.ParseWithOptions(bytes.NewReader(data), html.ParseOptionEnableScripting(false))
+	if err != nil {
+		return nil, fmt.Errorf("it cannot be parsed: %w", err)
+	}
+	return root, nil
+}
+
+// Text returns every piece of text in the page's body, as a scraper that
+// knows nothing of styles does. Scripts and style sheets are left out.
+func Text(data []byte, comments bool) (string, error) {
+	root, err := parse(data)
+	if err != nil {
+		return "", err
+	}
+	var b strings.Builder
+	w := writer{emit: func(_ sight.Kind, s string) { b.WriteString(s) }}
+	var walk func(n *html.Node, pre bool)
+	walk = func(n *html.Node, pre bool) {
+		switch {
+		case n.Type == html.TextNode:
+			w.text("", n.Data, pre)
+		case n.Type == html.CommentNode && comments:
+			w.gap(" ")
+			w.text("", n.Data, false)
+			w.gap(" ")
+		case n.Type == html.ElementNode && (isCode(n) || n.Data == "head"):
+		default:
+			w.gap(gapAround(n))
+			for child := range n.ChildNodes() {
+				walk(child, pre || n.Data == "pre")
+			}
+			w.gap(gapAround(n))
+		}
+	}
+	walk(root, false)
+	return b.String(), nil
+}
+
+func isCode(n *html.Node) bool { return n.Data == "script" || n.Data == "style" }
+
+func set(words string) map[string]bool {
+	m := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		m[word] = true
+	}
+	return m
+}
+
+var (
+	paragraphs = set("p h1 h2 h3 h4 h5 h6 blockquote pre table ul ol dl")
+	blocks     = set(`address article aside br caption center dd details dialog div dt fieldset figcaption figure footer
+		form header hr legend li main nav noscript option section summary template textarea tr`)
+)
+
+// gapAround returns the white space that sets an element off from its neighbours.
+func gapAround(n *html.Node) string {
+	switch {
+	case n.Type != html.ElementNode:
+		return ""
+	case paragraphs[n.Data]:
+		return "\n\n"
+	case blocks[n.Data]:
+		return "\n"
+	case n.Data == "td", n.Data == "th":
+		return " "
+	}
+	return ""
+}
+
+// A writer collapses white space as a browser does.
+type writer struct {
+	emit    func(kind sight.Kind, text string)
+	pending string
+	started bool
+}
+
+// gap asks for white space before the next word. The widest request wins.
+func (w *writer) gap(s string) {
+	if len(s) > len(w.pending) || s == "\n" && w.pending == " " {
+		w.pending = s
+	}
+}
+
+func (w *writer) text(kind sight.Kind, s string, pre bool) {
+	for s != "" {
+		end := strings.IndexAny(s, " \t\n\f")
+		if end == 0 && !pre {
+			w.gap(" ")
+			s = s[1:]
+			continue
+		}
+		if end < 0 || pre {
+			end = len(s)
+		}
+		if w.started && w.pending != "" {
+			w.emit(kind, w.pending)
+		}
+		w.emit(kind, s[:end])
+		s, w.pending, w.started = s[end:], "", true
+	}
+}
+
+func attr(n *html.Node, key string) (string, bool) {
+	for _, a := range n.Attr {
+		if a.Key == key {
+			return a.Val, true
+		}
+	}
+	return "", false
+}
