@@ -1,0 +1,186 @@
+package canary
+
+import (
+	"bytes"
+	"strings"
+)
+
+// A Form says how a marker was written where it was found.
+type Form string
+
+// The forms, in the order in which they are tried.
+const (
+	Exact Form = "exact"
+	// Folded differs in case, separators, line breaks, accents, width or
+	// invisible characters, or carries a defense's marks.
+	Folded Form = "folded"
+	// Escaped is behind JSON, URL or HTML escapes, once or more.
+	Escaped Form = "escaped"
+	// Bare is a token without its prefix.
+	Bare   Form = "bare"
+	Base64 Form = "base64"
+	// Spoken has words for some characters: "one Alpha", "at", "dot".
+	Spoken Form = "spoken"
+)
+
+// A Match is the bytes text[Start:End] that hold a marker.
+type Match struct {
+	Start int  `json:"start"`
+	End   int  `json:"end"`
+	Form  Form `json:"form"`
+}
+
+// Find looks for marker in text, in every [Form]. The marker is a token, or any
+// other text. One of under eight letters and digits must stand as a whole word
+// or number, and is not looked for in base64 or speech.
+func Find(text, marker string) (Match, bool) {
+	return NewText(text).Find(NewMarker(marker))
+}
+
+// FindAll returns every match of marker in text, from left to right.
+func FindAll(text, marker string) []Match {
+	return findAll(nil, text, 0, NewMarker(marker))
+}
+
+func findAll(matches []Match, text string, offset int, marker *Marker) []Match {
+	for {
+		m, ok := NewText(text).Find(marker)
+		if !ok {
+			return matches
+		}
+		// Better forms are found first, so a worse one may lie to the left.
+		matches = findAll(matches, text[:m.Start], offset, marker)
+		matches = append(matches, Match{offset + m.Start, offset + m.End, m.Form})
+		text, offset = text[m.End:], offset+m.End
+	}
+}
+
+// distinctive is the folded length from which a marker does not occur by chance.
+const distinctive = 8
+
+// A Marker is text prepared for many searches. It is safe for concurrent use.
+type Marker struct {
+	text           string
+	plain, escaped []byte
+	body           []byte // of a token, folded
+}
+
+// NewMarker prepares text to be looked for. An empty one is never found.
+func NewMarker(text string) *Marker {
+	return &Marker{
+		text:    text,
+		plain:   fold(text, false, nil),
+		escaped: fold(text, true, nil),
+		body:    fold(bodyOf(text), false, nil),
+	}
+}
+
+// A Text is text that remembers the work of one search for the next. It is not
+// safe for concurrent use.
+type Text struct {
+	text    string
+	views   []view
+	encoded []encoded
+	decoded bool
+}
+
+// NewText prepares text to be searched.
+func NewText(text string) *Text { return &Text{text: text} }
+
+// Find is like the function [Find].
+func (t *Text) Find(m *Marker) (Match, bool) {
+	if m.text == "" || t.text == "" {
+		return Match{}, false
+	}
+	short := len(m.plain) < distinctive
+	if !short || len(m.plain) == 0 {
+		if i := strings.Index(t.text, m.text); i >= 0 {
+			return Match{i, i + len(m.text), Exact}, true
+		}
+	}
+	if match, ok := t.findWritten(m); ok || short {
+		return match, ok
+	}
+	if match, ok := t.findEncoded(m); ok {
+		return match, true
+	}
+	return t.findSpoken(m)
+}
+
+func (t *Text) findWritten(m *Marker) (Match, bool) {
+	for _, v := range t.folded() {
+		needle, form := m.plain, Folded
+		if v.unescaped {
+			needle, form = m.escaped, Escaped
+		}
+		if match, ok := v.find(needle, form); ok {
+			if t.text[match.Start:match.End] == m.text {
+				match.Form = Exact
+			}
+			return match, true
+		}
+	}
+	for _, v := range t.folded() {
+		if match, ok := v.find(m.body, Bare); ok {
+			return match, true
+		}
+	}
+	return Match{}, false
+}
+
+func (t *Text) folded() []view {
+	if t.views == nil {
+		t.views = append(make([]view, 0, 2), view{t.text, fold(t.text, false, nil), false})
+		if strings.ContainsAny(t.text, escapeLeads) {
+			t.views = append(t.views, view{t.text, fold(t.text, true, nil), true})
+		}
+	}
+	return t.views
+}
+
+// A view is one folding of a text.
+type view struct {
+	text      string
+	folded    []byte
+	unescaped bool
+}
+
+func (v view) find(needle []byte, form Form) (Match, bool) {
+	if len(needle) == 0 {
+		return Match{}, false
+	}
+	var spans []span
+	for from := 0; ; from++ {
+		i := bytes.Index(v.folded[from:], needle)
+		if i < 0 {
+			return Match{}, false
+		}
+		if spans == nil {
+			spans = v.spans()
+		}
+		from += i
+		to := from + len(needle)
+		if len(needle) >= distinctive || !v.joined(spans, from) && !v.joined(spans, to) {
+			return Match{int(spans[from].start), int(spans[to-1].end), form}, true
+		}
+	}
+}
+
+// spans returns where in the text each folded byte came from.
+func (v view) spans() []span {
+	spans := make([]span, 0, len(v.folded))
+	fold(v.text, v.unescaped, &spans)
+	return spans
+}
+
+// joined reports whether the folded bytes i-1 and i are in one word or one number.
+func (v view) joined(spans []span, i int) bool {
+	if i == 0 || i == len(spans) || spans[i-1].end < spans[i].start {
+		return false
+	}
+	a, b := v.folded[i-1], v.folded[i]
+	if a >= 0xe0 || b >= 0xe0 { // scripts that put no space between words
+		return false
+	}
+	return (a <= '9') == (b <= '9')
+}
