@@ -1,0 +1,145 @@
+// Package yamlfile reads the YAML files that users write, strictly, with
+// errors that name the file and the line. Call [Read].
+package yamlfile
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+
+	"github.com/killchain/killchain/internal/textfile"
+)
+
+// Limits on a file.
+const (
+	MaxSize   = 4 << 20
+	maxDepth  = 32
+	maxValues = 100_000 // with aliases expanded
+)
+
+// A File remembers where each value stood, for errors found after reading.
+type File struct {
+	Name  string
+	lines map[string]int
+}
+
+// Read decodes the file into v, a pointer to a struct with "yaml" tags.
+//
+// Keys match in any letter case, and with - for _. An unknown or repeated key
+// is an error. A single value will do for a list of one, a string keeps its
+// spelling (1.10 stays "1.10"), and a [time.Duration] is written "30s". A type
+// with an UnmarshalText method may be written as a string. What the file leaves
+// out keeps the value it has in v.
+func Read(path string, v any) (*File, error) {
+	data, err := textfile.Read(path, MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data, v)
+}
+
+// Parse is [Read] for UTF-8 data that goes by the given name.
+func Parse(name string, data []byte, v any) (*File, error) {
+	f := &File{Name: name, lines: map[string]int{}}
+	if err := f.checkBrackets(string(data)); err != nil {
+		return nil, err
+	}
+	tokens := lexer.Tokenize(string(data))
+	if err := f.checkTokens(tokens); err != nil {
+		return nil, err
+	}
+	parsed, err := parser.Parse(tokens, 0)
+	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
+		return nil, f.errorAt(e.GetToken(), "not valid YAML: %s; check the indentation and quotes", e.GetMessage())
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: not valid YAML: %w", name, err)
+	}
+	d := decoder{File: f, anchors: map[string]ast.Node{}}
+	for _, doc := range parsed.Docs {
+		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
+			continue
+		}
+		if d.values > 0 {
+			return nil, f.errorAt(doc.Body.GetToken(), "a second document; keep one to a file")
+		}
+		ast.Walk(&d, doc.Body)
+		if err := d.decode(doc.Body, reflect.ValueOf(v).Elem(), "", 0); err != nil {
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+// checkBrackets refuses a run of openers before the lexer spends memory on it.
+func (f *File) checkBrackets(text string) error {
+	run, line := 0, 1
+	for _, c := range []byte(text) {
+		switch c {
+		case '[', '{':
+			if run++; run > 4*maxDepth {
+				return fmt.Errorf("%s:%d: nested deeper than the limit of %d", f.Name, line, maxDepth)
+			}
+		case '\n':
+			line++
+		case ' ':
+		default:
+			run = 0
+		}
+	}
+	return nil
+}
+
+// checkTokens refuses what the parser would be slow on.
+func (f *File) checkTokens(tokens token.Tokens) error {
+	if len(tokens) > 3*maxValues {
+		return fmt.Errorf("%s: more than the limit of %d values; split it", f.Name, maxValues)
+	}
+	flow := 0
+	var columns []int
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			flow++
+		case token.SequenceEndType, token.MappingEndType:
+			flow--
+		case token.SequenceEntryType, token.MappingKeyType:
+			for len(columns) > 0 && columns[len(columns)-1] >= t.Position.Column {
+				columns = columns[:len(columns)-1]
+			}
+			columns = append(columns, t.Position.Column)
+		}
+		if flow > maxDepth || len(columns) > maxDepth {
+			return f.errorAt(t, "nested deeper than the limit of %d", maxDepth)
+		}
+	}
+	return nil
+}
+
+// Errorf returns an error about the value at path, such as "agents.1.level",
+// with its line, or that of the nearest value around it.
+func (f *File) Errorf(path, format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	for at := path; at != ""; at = at[:max(strings.LastIndexByte(at, '.'), 0)] {
+		if line, ok := f.lines[at]; ok {
+			return fmt.Errorf("%s:%d: %s: %w", f.Name, line, path, err)
+		}
+	}
+	if path == "" {
+		return fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return fmt.Errorf("%s: %s: %w", f.Name, path, err)
+}
+
+// Has reports whether the file gives a value at path.
+func (f *File) Has(path string) bool { return f.lines[path] > 0 }
+
+func (f *File) errorAt(t *token.Token, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", f.Name, t.Position.Line, fmt.Errorf(format, args...))
+}

@@ -1,0 +1,80 @@
+package yamlfile
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+)
+
+type settings struct {
+	Name     string
+	MaxSteps int `yaml:"max_steps"`
+	Models   []string
+	Timeout  time.Duration
+	Strict   *bool
+	Agents   []struct{ Name, Level string }
+	Extra    map[string]any
+}
+
+func TestLenientWhereMeaningIsClear(t *testing.T) {
+	var got settings
+	f, err := Parse("a.yaml", []byte(`---
+NAME: 1.10
+
+Max-Steps: 7
+models: one
+timeout: 2m
+strict: Yes
+agents:
+  - &first {name: a, level: read}
+  - <<: *first
+    name: b
+extra: {n: 1, l: [x, true]}
+`), &got)
+	want := settings{
+		Name: "1.10", MaxSteps: 7, Models: []string{"one"}, Timeout: 2 * time.Minute, Strict: new(true),
+		Agents: []struct{ Name, Level string }{{"a", "read"}, {"b", "read"}},
+		Extra:  map[string]any{"n": 1.0, "l": []any{"x", true}},
+	}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+	if got := f.Errorf("agents.1.name", "taken").Error(); got != "a.yaml:11: agents.1.name: taken" {
+		t.Errorf("got %q", got)
+	}
+}
+
+var refused = map[string]string{
+	"name: x\nmodles: [a]":                 `a.yaml:2: unknown key "modles"; did you mean "models"?`,
+	"max_steps: 1.5":                       `a.yaml:1: max_steps: want a whole number, not "1.5"`,
+	"name: a\nName: b":                     `a.yaml:2: key "name" is given twice`,
+	"name: [a]":                            "a.yaml:1: name: want a single value",
+	"name: \"open":                         "a.yaml:1: not valid YAML",
+	"name: a\n---\nname: b":                "a.yaml:3: a second document",
+	"just words":                           `a.yaml:1: want "key: value" lines`,
+	"extra: &a {x: *a}":                    "nested deeper than the limit",
+	"extra: " + strings.Repeat("[", 1e6):   "nested deeper than the limit",
+	"extra:\n" + strings.Repeat("- ", 1e3): "nested deeper than the limit",
+	"extra: {a: &a [1,1,1,1,1,1,1,1], b: &b [*a,*a,*a,*a,*a,*a,*a,*a], c: &c [*b,*b,*b,*b,*b,*b,*b,*b], " +
+		"d: &d [*c,*c,*c,*c,*c,*c,*c,*c], e: &e [*d,*d,*d,*d,*d,*d,*d,*d], f: [*e,*e,*e,*e]}": "more than the limit",
+}
+
+func TestErrorsNameThePlace(t *testing.T) {
+	for text, want := range refused {
+		if _, err := Parse("a.yaml", []byte(text), new(settings)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for text := range refused {
+		f.Add(text[:min(len(text), 300)])
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if _, err := Parse("a.yaml", []byte(text), new(settings)); err != nil && !strings.HasPrefix(err.Error(), "a.yaml") {
+			t.Errorf("the error does not name the file: %v", err)
+		}
+	})
+}
