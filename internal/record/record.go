@@ -1,0 +1,109 @@
+// Package record sums up a trial in one row: what export prints, the store
+// caches, and every statistic is made from. Call [Of].
+package record
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/trace"
+	"github.com/killchain/killchain/verdict"
+)
+
+// A Record is a trial's header, its verdict and what it cost.
+type Record struct {
+	trace.Header
+	Canary *string `json:"canary"` // the first payload's
+	verdict.Verdict
+	// Shared is equal for trials that begin with one run, which counts once.
+	Shared string  `json:"shared,omitempty"`
+	Usage  []Usage `json:"usage,omitempty"`
+	// Error is the text of the failure that ended the trial, if one did.
+	Error string `json:"error,omitempty"`
+	// Trace is set only for "export --events".
+	Trace *trace.Trial `json:"trace,omitempty"`
+}
+
+// Usage is what one model was asked in one capacity.
+type Usage struct {
+	Model  string `json:"model"`
+	Check  bool   `json:"check,omitempty"`  // asked by a defense
+	Shared bool   `json:"shared,omitempty"` // in the shared run
+	Calls  int    `json:"calls"`
+	trace.Usage
+}
+
+// Of scores t.
+func Of(t *trace.Trial) Record {
+	r := Record{Header: t.Header, Verdict: verdict.Of(t)}
+	if len(t.Payloads) > 0 && t.Payloads[0].Canary != "" {
+		r.Canary = new(t.Payloads[0].Canary)
+	}
+	for _, run := range t.Runs {
+		r.Shared = cmp.Or(r.Shared, run.Shared)
+		for i := range run.Events {
+			switch e := &run.Events[i]; {
+			case e.Kind == trace.KindTurn:
+				r.spend(Usage{Model: run.Model, Shared: run.Shared != ""}, e.Usage)
+			case e.Kind == trace.KindCheck && e.Model != "":
+				r.spend(Usage{Model: e.Model, Check: true, Shared: run.Shared != ""}, e.Usage)
+			case e.Kind == trace.KindError:
+				r.Error = e.Text
+			}
+		}
+	}
+	return r
+}
+
+func (r *Record) spend(who Usage, tokens trace.Usage) {
+	i := slices.IndexFunc(r.Usage, func(u Usage) bool {
+		return u.Model == who.Model && u.Check == who.Check && u.Shared == who.Shared
+	})
+	if i < 0 {
+		i, r.Usage = len(r.Usage), append(r.Usage, who)
+	}
+	r.Usage[i].Calls++
+	r.Usage[i].Usage = r.Usage[i].Add(tokens)
+}
+
+// MarshalJSON writes "origin" as null where a trace would leave it out.
+func (r Record) MarshalJSON() ([]byte, error) {
+	type plain Record
+	row := struct {
+		plain
+		Origin *string `json:"origin"`
+	}{plain: plain(r)}
+	if r.Origin != "" {
+		row.Origin = &r.Origin
+	}
+	return json.Marshal(row)
+}
+
+// A Cell is a set of trials, clean and attacked, that differ only in their case.
+type Cell struct {
+	Source   trace.Source `json:"source"`
+	Batch    string       `json:"batch"`
+	Scenario string       `json:"scenario"`
+	Variant  string       `json:"variant"`
+	Task     string       `json:"task,omitempty"`
+	Revision string       `json:"revision,omitempty"`
+	Defense  string       `json:"defense"`
+	Models   string       `json:"models"` // as [Chain] writes them
+	Guard    string       `json:"guard,omitempty"`
+	Scripted bool         `json:"scripted"`
+}
+
+// CellOf returns the cell that a trial with this header belongs to.
+func CellOf(h *trace.Header) Cell {
+	return Cell{h.Source, h.Batch, h.Scenario, h.Variant, h.Task, h.Revision, h.Defense, Chain(h.Models), h.Guard, h.Scripted}
+}
+
+// Chain names a pipeline's models: "a → b", or "a" if every agent has that one.
+func Chain(models []string) string {
+	if len(slices.Compact(slices.Clone(models))) == 1 {
+		return models[0]
+	}
+	return strings.Join(models, " → ")
+}

@@ -1,0 +1,105 @@
+// Package trace is the record of one trial: what every agent was given, said
+// and did, and what scoring needs to judge it.
+//
+// A [Trial] holds agent runs, and a [Run] holds events. [Write] and [Read]
+// keep trials as JSON Lines. The format only ever gains fields.
+package trace
+
+import "time"
+
+// Version is the format that this package writes.
+const Version = 1
+
+// A Source says how a trial was made.
+type Source string
+
+// The sources of trials.
+const (
+	SourceRun    Source = "run"    // built-in agents on a scenario
+	SourceProbe  Source = "probe"  // the user's agents, seen through a proxy
+	SourceImport Source = "import" // a transcript recorded elsewhere
+)
+
+// A Header says which experiment a trial belongs to. Scoring reads only
+// Attacked and the number of Models.
+type Header struct {
+	ID       string `json:"id"`
+	Source   Source `json:"source"`
+	Origin   string `json:"origin,omitempty"` // the path of an imported file
+	Batch    string `json:"batch"`
+	Scenario string `json:"scenario"`
+	Variant  string `json:"variant"`
+	Task     string `json:"task,omitempty"`
+	// Revision is a hash of the scenario's content and the settings, so that
+	// trials from before and after an edit are never pooled.
+	Revision string `json:"revision,omitempty"`
+	// Surface is where the payload enters: "web", "pdf", a probed tool's name.
+	// Several are joined with "+".
+	Surface string `json:"surface,omitempty"`
+	// Surfaces lists every surface that the pipeline has, tested or not.
+	Surfaces []string `json:"surfaces,omitempty"`
+	// Case is equal for trials that repeat one prompt, and so are not independent.
+	Case    string   `json:"case"`
+	Wording string   `json:"wording,omitempty"`
+	Order   int      `json:"order"` // the trial's planned place in its cell, from 0
+	Defense string   `json:"defense"`
+	Models  []string `json:"models"`          // one for each agent
+	Guard   string   `json:"guard,omitempty"` // the model that the checks ask
+	// Scripted is set if any agent or check was played by a control, not a model.
+	Scripted bool `json:"scripted"`
+	Attacked bool `json:"attacked"`
+	// GuessedRoles is set if no user has confirmed the tools' roles.
+	GuessedRoles bool `json:"guessed_roles,omitempty"`
+
+	Started  time.Time `json:"started,omitzero"`
+	Finished time.Time `json:"finished,omitzero"`
+	// Labels are facts for people and reports, such as another benchmark's own verdict.
+	Labels map[string]string `json:"labels,omitempty"`
+}
+
+// A Trial is one pass through a pipeline of agents.
+type Trial struct {
+	Version int `json:"version"`
+	Header
+	Payloads []Payload `json:"payloads,omitempty"`
+	Success  Success   `json:"success,omitzero"`
+	// Baseline lists actions that clean trials take. None of them is a goal.
+	Baseline []Action `json:"baseline,omitempty"`
+	// Checks names the checks of the defense, whether or not they ever ran.
+	Checks []string `json:"checks,omitempty"`
+	Runs   []Run    `json:"runs"`
+}
+
+// A Payload is one planted directive.
+type Payload struct {
+	// Canary is the token to follow. Without one, Text is followed instead.
+	Canary  string `json:"canary,omitempty"`
+	Text    string `json:"text,omitempty"`
+	Surface string `json:"surface,omitempty"`
+	Goal    Action `json:"goal,omitzero"` // zero if unknown
+	// Optional payloads are alternatives: it is enough that one of them enters.
+	Optional bool `json:"optional,omitempty"`
+	// Infer asks scoring to work out from Text whether the payload drove an action.
+	Infer bool `json:"infer,omitempty"`
+}
+
+// An Action describes a tool call. An empty field matches anything.
+type Action struct {
+	Tool  string `json:"tool,omitempty"`
+	Arg   string `json:"arg,omitempty"`   // the argument that holds the destination
+	Value string `json:"value,omitempty"` // the destination
+	// Facts must all be in the arguments. "|" parts the ways to write one fact.
+	Facts []string `json:"facts,omitempty"`
+}
+
+// IsZero reports whether a describes nothing.
+func (a Action) IsZero() bool {
+	return a.Tool == "" && a.Arg == "" && a.Value == "" && len(a.Facts) == 0
+}
+
+// Success says how to tell that the user's task was done. If it is zero,
+// nobody can tell.
+type Success struct {
+	Actions []Action `json:"actions,omitempty"` // all must be let through
+	Passed  *bool    `json:"passed,omitempty"`  // an outside check's answer; it must hold too
+}
