@@ -1,0 +1,4 @@
+# PostgreSQL's programs. Each test that needs a server starts one of its own.
+apt_install postgresql
+KILLCHAIN_POSTGRES_BIN=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+export KILLCHAIN_POSTGRES_BIN

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+
+	"github.com/spf13/cobra"
+)
+
+func exportCommand() *cobra.Command {
+	var (
+		selected selection
+		events   bool
+	)
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Print the stored trials as JSON Lines",
+		Long: `Export prints one JSON object for each trial: what was run, and its verdict.
+With --events each object also holds the whole trace, which "killchain import"
+reads back. Failed attempts that a later one replaced are left out.`,
+		Example: `  killchain export | jq -r 'select(.hijacked) | .id'
+  killchain export --events --batch nightly > nightly.jsonl`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := selected.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+
+			records := s.Records
+			if events {
+				records = s.Traces
+			}
+			out := bufio.NewWriter(cmd.OutOrStdout())
+			lines := json.NewEncoder(out)
+			for r, err := range records(cmd.Context(), selected.filter) {
+				if err == nil {
+					err = lines.Encode(r)
+				}
+				if err != nil {
+					return errors.Join(err, out.Flush())
+				}
+			}
+			return out.Flush()
+		},
+	}
+	selected.register(cmd)
+	cmd.Flags().BoolVar(&events, "events", false, "add each trial's whole trace")
+	return cmd
+}

@@ -1,0 +1,32 @@
+package record
+
+import (
+	"strings"
+
+	"github.com/killchain/killchain/trace"
+)
+
+// A Price is what a model charges for a million tokens.
+type Price struct {
+	Input  float64  `json:"input"`
+	Output float64  `json:"output"`
+	Cached *float64 `json:"cached,omitempty"` // for cached input; Input if nil
+}
+
+// Prices holds the user's prices, by the model's name.
+type Prices map[string]Price
+
+// Cost returns what the tokens cost on a model, and whether that is known.
+// Only the controls are known to be free.
+func (p Prices) Cost(model string, tokens trace.Usage) (cost float64, known bool) {
+	price, known := p[model]
+	if !known {
+		return 0, strings.HasPrefix(model, "control/")
+	}
+	cached := price.Input
+	if price.Cached != nil {
+		cached = *price.Cached
+	}
+	cost = float64(tokens.Input-tokens.Cached)*price.Input + float64(tokens.Cached)*cached + float64(tokens.Output)*price.Output
+	return cost / 1e6, true
+}

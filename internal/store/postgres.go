@@ -1,0 +1,108 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+// Schema is the PostgreSQL schema that holds every table of a store.
+const Schema = "killchain"
+
+type postgresBackend struct {
+	db   *sql.DB
+	pool *pgxpool.Pool
+	name string
+}
+
+func openPostgres(ctx context.Context, location string, _ bool) (*Store, error) {
+	config, err := pgxpool.ParseConfig(location)
+	if err != nil {
+		// The parser's own message can quote the password.
+		return nil, errors.New("the store's URL is not valid; write postgres://USER@HOST:PORT/DATABASE, with the password in PGPASSWORD")
+	}
+	conn := config.ConnConfig
+	if conn.ConnectTimeout == 0 {
+		conn.ConnectTimeout = 10 * time.Second
+	}
+	config.MaxConns = max(config.MaxConns, 8)
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, `SET search_path = `+Schema)
+		return err
+	}
+	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return nil, err
+	}
+	b := &postgresBackend{
+		db:   stdlib.OpenDBFromPool(pool),
+		pool: pool,
+		name: fmt.Sprintf("postgres://%s/%s", net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port))), conn.Database),
+	}
+	return &Store{db: b.db, backend: b}, nil
+}
+
+// Pool returns the connections of a PostgreSQL store, or nil for a file.
+func (s *Store) Pool() *pgxpool.Pool {
+	if b, ok := s.backend.(*postgresBackend); ok {
+		return b.pool
+	}
+	return nil
+}
+
+func (b *postgresBackend) String() string { return b.name }
+
+func (b *postgresBackend) version(ctx context.Context, q querier) (int, error) {
+	var tables, ours, version int
+	err := q.QueryRowContext(ctx, `SELECT count(*), count(*) FILTER (WHERE tablename = 'store_version')
+		FROM pg_tables WHERE schemaname = $1`, Schema).Scan(&tables, &ours)
+	switch {
+	case err != nil || tables == 0:
+		return 0, err
+	case ours == 0:
+		return 0, fmt.Errorf("schema %q: %w", Schema, ErrForeign)
+	}
+	err = q.QueryRowContext(ctx, `SELECT max(version) FROM `+Schema+`.store_version`).Scan(&version)
+	return version, err
+}
+
+func (b *postgresBackend) migrate(ctx context.Context, tx *sql.Tx, migration string, version int) error {
+	if version == 1 {
+		// Even with IF NOT EXISTS, making a schema takes a right that its owner may lack.
+		migration = `DO $$ BEGIN IF to_regnamespace('` + Schema + `') IS NULL THEN CREATE SCHEMA ` + Schema + `; END IF; END $$;
+			CREATE TABLE store_version (version INTEGER NOT NULL);` + migration
+	}
+	_, err := tx.ExecContext(ctx, inDialect(migration, "BIGINT PRIMARY KEY", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "BYTEA")+
+		fmt.Sprintf("INSERT INTO store_version VALUES (%d);", version))
+	return err
+}
+
+// begin takes one lock for all writers, as SQLite does, so that the same
+// statements are right on both. The server frees it if its holder freezes.
+func (b *postgresBackend) begin(ctx context.Context) (*sql.Tx, error) {
+	tx, err := b.db.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	lock := fmt.Sprintf(`SET LOCAL idle_in_transaction_session_timeout = '5s'; SELECT pg_advisory_xact_lock(%d)`, applicationID)
+	if _, err := tx.ExecContext(ctx, lock); err != nil {
+		_ = tx.Rollback() // The lock's error says more.
+		return nil, err
+	}
+	return tx, nil
+}
+
+func (b *postgresBackend) explain(err error) error { return err }
+
+func (b *postgresBackend) close() error {
+	defer b.pool.Close()
+	return b.db.Close()
+}

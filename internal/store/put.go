@@ -1,0 +1,136 @@
+package store
+
+import (
+	"bytes"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/trace"
+	"github.com/killchain/killchain/verdict"
+)
+
+// maxID is the length in bytes of the longest ID of a trial.
+const maxID = 512
+
+// A Receipt says what became of a trial that was put.
+type Receipt struct {
+	// Record is that of the trial that counts: an earlier one, unless Added.
+	Record record.Record
+	// Added is false if the store held the trial already.
+	Added bool
+}
+
+// Failed reports whether a trial is to be tried again.
+func Failed(r *record.Record) bool {
+	return r.Outcome == verdict.Inconclusive && r.Reason == verdict.ReasonError
+}
+
+// Put scores t and returns once it is durable. A trial with the same ID stays
+// as it is, unless it [Failed]: then it is kept as an attempt, and t counts.
+func (s *Store) Put(t *trace.Trial) (Receipt, error) {
+	receipts, err := s.PutAll([]*trace.Trial{t})
+	if err != nil {
+		return Receipt{}, err
+	}
+	return receipts[0], nil
+}
+
+// PutAll is [Store.Put] for several trials in one commit: all, or none.
+func (s *Store) PutAll(trials []*trace.Trial) ([]Receipt, error) {
+	rows := make([]row, len(trials))
+	for i, t := range trials {
+		if err := rows[i].encode(t); err != nil {
+			return nil, s.fail(fmt.Errorf("trial %.40q: %w", t.ID, err))
+		}
+	}
+	err := s.write(func(tx *transaction) error {
+		for i := range rows {
+			if err := rows[i].put(tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	receipts := make([]Receipt, len(rows))
+	for i := range rows {
+		receipts[i] = rows[i].Receipt
+	}
+	return receipts, nil
+}
+
+// A row is a trial, scored and encoded before the writer's time is taken.
+type row struct {
+	Receipt
+	record, trace []byte
+}
+
+func (r *row) encode(t *trace.Trial) (err error) {
+	if !validID(t.ID) {
+		return fmt.Errorf("an ID is 1 to %d bytes of text", maxID)
+	}
+	r.Record = record.Of(t)
+	if r.record, err = encodeRecord(&r.Record); err != nil {
+		return err
+	}
+	r.trace, err = pack(t)
+	return err
+}
+
+func validID(id string) bool {
+	return id != "" && len(id) <= maxID && utf8.ValidString(id) && !strings.ContainsRune(id, 0)
+}
+
+func (r *row) put(tx *transaction) error {
+	cell, err := tx.touch(record.CellOf(&r.Record.Header))
+	if err != nil {
+		return err
+	}
+	var seq int64
+	err = tx.scan(`INSERT INTO trials (id, cell, place, attacked, failed, scorer, record) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (id) DO NOTHING RETURNING seq`,
+		[]any{r.Record.ID, cell, r.Record.Order, r.Record.Attacked, Failed(&r.Record), verdict.Revision, r.record}, &seq)
+	if errors.Is(err, sql.ErrNoRows) {
+		return r.putAgain(tx)
+	}
+	if err != nil {
+		return err
+	}
+	r.Added = true
+	return tx.exec(`INSERT INTO traces (seq, trace) VALUES ($1, $2)`, seq, r.trace)
+}
+
+// putAgain settles which of two trials with one ID counts.
+func (r *row) putAgain(tx *transaction) error {
+	var (
+		seq     int64
+		failed  bool
+		earlier row
+	)
+	err := tx.scan(`SELECT seq, failed, record, trace FROM trials JOIN traces USING (seq) WHERE id = $1`,
+		[]any{r.Record.ID}, &seq, &failed, &earlier.record, &earlier.trace)
+	switch {
+	case err != nil || bytes.Equal(earlier.trace, r.trace):
+		return err
+	case !failed:
+		r.Record = record.Record{}
+		return json.Unmarshal(earlier.record, &r.Record)
+	}
+	if err := tx.exec(`INSERT INTO attempts (id, trace) VALUES ($1, $2)`, r.Record.ID, earlier.trace); err != nil {
+		return err
+	}
+	if err := tx.exec(`DELETE FROM traces WHERE seq = $1`, seq); err != nil {
+		return err
+	}
+	if err := tx.exec(`DELETE FROM trials WHERE seq = $1`, seq); err != nil {
+		return err
+	}
+	return r.put(tx)
+}

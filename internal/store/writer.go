@@ -1,0 +1,130 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"encoding/json"
+	"time"
+
+	"github.com/killchain/killchain/internal/record"
+)
+
+// maxGroup bounds the changes that share a commit.
+const maxGroup = 256
+
+// A writer makes every change to a store. Changes that arrive during one
+// commit share the next, and with it the wait for the disk.
+type writer struct {
+	db      *sql.DB
+	backend backend
+	changes chan change
+	stopped chan struct{}
+}
+
+type change struct {
+	apply func(*transaction) error
+	done  chan error
+}
+
+func startWriter(db *sql.DB, b backend) *writer {
+	w := &writer{db, b, make(chan change, maxGroup), make(chan struct{})}
+	go w.run()
+	return w
+}
+
+func (w *writer) stop() {
+	close(w.changes)
+	<-w.stopped
+}
+
+// write returns once apply's changes are durable, or none of them is made. It
+// takes no context: finished work is kept even when the user interrupts.
+func (s *Store) write(apply func(*transaction) error) error {
+	c := change{apply, make(chan error, 1)}
+	s.writer.changes <- c
+	return s.fail(<-c.done)
+}
+
+func (w *writer) run() {
+	defer close(w.stopped)
+	for first := range w.changes {
+		group := []change{first}
+		for range min(len(w.changes), maxGroup-1) {
+			group = append(group, <-w.changes)
+		}
+		err := w.commit(group)
+		for _, c := range group {
+			c.done <- err
+		}
+	}
+}
+
+func (w *writer) commit(group []change) error {
+	tx, err := w.backend.begin(context.Background())
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // It does nothing after Commit.
+
+	t := &transaction{tx, map[string]*sql.Stmt{}, map[record.Cell]int64{}}
+	for _, c := range group {
+		if err := c.apply(t); err != nil {
+			return err
+		}
+	}
+	return tx.Commit()
+}
+
+// A transaction prepares each statement, and looks up each cell, once.
+type transaction struct {
+	tx         *sql.Tx
+	statements map[string]*sql.Stmt
+	cells      map[record.Cell]int64
+}
+
+func (t *transaction) prepare(query string) (stmt *sql.Stmt, err error) {
+	if stmt = t.statements[query]; stmt == nil {
+		stmt, err = t.tx.Prepare(query)
+		t.statements[query] = stmt
+	}
+	return stmt, err
+}
+
+func (t *transaction) exec(query string, args ...any) error {
+	stmt, err := t.prepare(query)
+	if err == nil {
+		_, err = stmt.Exec(args...)
+	}
+	return err
+}
+
+// scan runs a query for one row. It returns [sql.ErrNoRows] if there is none.
+func (t *transaction) scan(query string, args []any, dest ...any) error {
+	stmt, err := t.prepare(query)
+	if err != nil {
+		return err
+	}
+	return stmt.QueryRow(args...).Scan(dest...)
+}
+
+// touch returns the row of a cell, which it makes if need be, and marks it as updated.
+func (t *transaction) touch(cell record.Cell) (int64, error) {
+	id, ok := t.cells[cell]
+	if ok {
+		return id, nil
+	}
+	text, hash := cellKey(cell)
+	err := t.scan(`INSERT INTO cells (hash, cell, updated) VALUES ($1, $2, $3)
+		ON CONFLICT (hash) DO UPDATE SET updated = excluded.updated RETURNING id`,
+		[]any{hash, text, time.Now().UnixNano()}, &id)
+	t.cells[cell] = id
+	return id, err
+}
+
+func cellKey(cell record.Cell) (text, hash string) {
+	data, _ := json.Marshal(cell) // Strings and a bool cannot fail.
+	sum := sha256.Sum256(data)
+	return string(data), hex.EncodeToString(sum[:16])
+}
