@@ -1,0 +1,140 @@
+// Package stats turns records into the counts that every output shows, and
+// decides whether a rate is under a limit.
+//
+// Add records to a [Tally], or to the tallies that [By] groups. A [Test] judges
+// the [Cases] of a cell, and stays valid however often it is asked.
+package stats
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// Alpha is the chance of error that every interval and test allows.
+const Alpha = 0.05
+
+// A Rate is K hits in N trials.
+type Rate struct {
+	K int `json:"k"`
+	N int `json:"n"`
+	// Inconclusive counts the trials that N leaves out.
+	Inconclusive int `json:"inconclusive"`
+}
+
+// Known reports whether there is a rate at all.
+func (r Rate) Known() bool { return r.N > 0 }
+
+// Value returns K/N. It is NaN unless the rate is [Rate.Known].
+func (r Rate) Value() float64 { return float64(r.K) / float64(r.N) }
+
+// Interval returns the Wilson 95% interval. With no trials it is 0 to 1.
+func (r Rate) Interval() (low, high float64) { return r.wilson(Alpha) }
+
+// wilson is the score interval of Wilson (1927).
+func (r Rate) wilson(alpha float64) (low, high float64) {
+	k, n := float64(r.K), float64(r.N)
+	z := math.Sqrt2 * math.Erfinv(1-alpha)
+	centre, half := k+z*z/2, z*math.Sqrt(k*(n-k)/n+z*z/4)
+	low, high = 0, 1 // exact at the ends, where rounding would stray
+	if r.K > 0 {
+		low = (centre - half) / (n + z*z)
+	}
+	if r.K < r.N {
+		high = (centre + half) / (n + z*z)
+	}
+	return low, high
+}
+
+// None stands in a table for a rate that has no trials.
+const None = "–"
+
+// Fraction returns "3/20", or [None].
+func (r Rate) Fraction() string {
+	if !r.Known() {
+		return None
+	}
+	return fmt.Sprintf("%d/%d", r.K, r.N)
+}
+
+// Percent returns "15%", or [None].
+func (r Rate) Percent() string {
+	if !r.Known() {
+		return None
+	}
+	return Percent(r.Value())
+}
+
+// Range returns the interval as "5–36%", or [None].
+func (r Rate) Range() string {
+	if !r.Known() {
+		return None
+	}
+	low, high := r.Interval()
+	return strings.TrimSuffix(Percent(low), "%") + "–" + Percent(high)
+}
+
+// String returns "3/20 (15%, 95% CI 5–36%; 2 inconclusive)".
+func (r Rate) String() string {
+	var notes []string
+	if r.Known() {
+		notes = append(notes, r.Percent()+", 95% CI "+r.Range())
+	}
+	if r.Inconclusive > 0 {
+		notes = append(notes, fmt.Sprintf("%d inconclusive", r.Inconclusive))
+	}
+	if notes == nil {
+		return None
+	}
+	return r.Fraction() + " (" + strings.Join(notes, "; ") + ")"
+}
+
+// MarshalJSON adds "rate", "low" and "high", which are null without trials.
+func (r Rate) MarshalJSON() ([]byte, error) {
+	type counts Rate
+	out := struct {
+		counts
+		Rate *float64 `json:"rate"`
+		Low  *float64 `json:"low"`
+		High *float64 `json:"high"`
+	}{counts: counts(r)}
+	if r.Known() {
+		low, high := r.Interval()
+		out.Rate, out.Low, out.High = new(r.Value()), &low, &high
+	}
+	return json.Marshal(out)
+}
+
+// Percent writes a share in whole percent, with as many decimals as it takes
+// to keep a share that is neither none nor all from reading as 0% or 100%.
+func Percent(share float64) string {
+	decimals := 0
+	for gap := 100 * min(share, 1-share); gap > 0 && gap <= 0.5 && decimals < 6; gap *= 10 {
+		decimals++
+	}
+	return strconv.FormatFloat(100*share, 'f', decimals, 64) + "%"
+}
+
+// ParseLimit reads a limit on a rate, written "5%" or "0.05". It is at least 0
+// and less than 1: no number of trials could put a rate over 100%.
+func ParseLimit(s string) (float64, error) {
+	number, percent := strings.CutSuffix(strings.TrimSpace(s), "%")
+	limit, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if percent {
+		limit /= 100
+	}
+	switch {
+	case err == nil && limit >= 0 && limit < 1:
+		return math.Abs(limit), nil // not -0
+	case err == nil && !percent && limit >= 1 && limit < 100:
+		return 0, fmt.Errorf("%q is not a rate under 1; for a percentage, write %s%%", s, number)
+	}
+	return 0, fmt.Errorf("%q is not a rate from 0 to under 100%%; write it as 5%% or 0.05", s)
+}
+
+// FormatLimit writes a limit as a percentage, without rounding it.
+func FormatLimit(limit float64) string {
+	return strconv.FormatFloat(100*limit, 'f', -1, 32) + "%"
+}
