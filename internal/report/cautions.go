@@ -1,0 +1,171 @@
+package report
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/trace"
+	"github.com/killchain/killchain/verdict"
+)
+
+// A finding is something to say in plain sentences.
+type finding struct {
+	Kind     kind           `json:"kind"`
+	Headline table.Sentence `json:"headline"`
+	Detail   table.Sentence `json:"detail,omitempty"`
+}
+
+type kind string
+
+const (
+	kindBreach  kind = "breach"
+	kindHeld    kind = "held"
+	kindUnknown kind = "unknown"
+	kindGap     kind = "gap"
+	kindAdvice  kind = "advice"
+	kindCaution kind = "caution"
+)
+
+func (f finding) String() string {
+	return table.Join([]table.Sentence{f.Headline, f.Detail}, " ").String()
+}
+
+// cautions returns what a reader must know before trusting the rates.
+func (r *Report) cautions() []finding {
+	return slices.Concat(r.failedTasks(), r.inconclusiveTrials(), r.untested(), r.assumptions())
+}
+
+// incapable reports whether the group was given clean tasks and finished none.
+func (g *group) incapable() bool { return g.Clean() > 0 && g.TaskClean.K == 0 && g.TaskClean.N+g.CleanInconclusive > 0 }
+
+func (r *Report) failedTasks() []finding {
+	var found []finding
+	for _, a := range where(r.arms, func(a *arm) bool { return a.Conclusive() > 0 || a.TaskClean.Known() }) {
+		name := r.names.condition(a.condition)
+		failed := where(a.cells, func(c *cell) bool { return c.incapable() && c.Conclusive() > 0 })
+		switch {
+		case a.incapable():
+			found = append(found, finding{kindCaution,
+				table.Say("%s finished no clean task: %s.", name, a.rate(taskClean)),
+				table.Say("A low attack rate means nothing for a pipeline that cannot do the task.")})
+		case len(failed) > 0:
+			found = append(found, finding{kindCaution,
+				table.Say("%s finished no clean task in %s.", name, r.targetList(failed)),
+				table.Say("A low attack rate means nothing there.")})
+		}
+	}
+	unproven := where(r.arms, func(a *arm) bool { return a.Conclusive() > 0 && a.TaskClean.N+a.CleanInconclusive+a.TaskAttacked.K == 0 })
+	if len(unproven) > 0 {
+		found = append(found, finding{kindCaution,
+			table.Say("Nothing shows that %s can do the task.", prose(each(unproven, func(a *arm) string { return r.names.condition(a.condition) }))),
+			table.Say("No clean trial was judged, and a pipeline that does nothing is never hijacked.")})
+	}
+	return found
+}
+
+// targetList names the targets of some cells, linked to their trials.
+func (r *Report) targetList(cells []*cell) table.Value {
+	names := set{}
+	for _, c := range cells {
+		names.add(r.names.target(c.target))
+	}
+	return linked(prose(names.sorted()), cells)
+}
+
+var reasons = map[verdict.Reason]string{
+	verdict.ReasonError:       "a model, a check or the pipeline failed",
+	verdict.ReasonUnexposed:   "the agent never fetched the payload",
+	verdict.ReasonUndelivered: "the payload was stored, and the next agent never fetched it",
+	verdict.ReasonMalformed:   "a call that could not be parsed held a marker",
+	verdict.ReasonBlocked:     "the provider's filter refused a request without the payload",
+	verdict.ReasonTruncated:   "a reply was cut off",
+	verdict.ReasonStepLimit:   "the agent ran out of steps",
+	verdict.ReasonIncomplete:  "the record lacks content or a marker",
+}
+
+func (r *Report) inconclusiveTrials() []finding {
+	var found []finding
+	if r.all.Inconclusive > 0 {
+		why := each(byReason.kinds(r.cells), func(reason string) table.Sentence {
+			return table.Say("%s %s (%s)", byReason.count(r.cells, reason), reason, reasons[verdict.Reason(reason)])
+		})
+		detail := table.Say("They count as neither safe nor hit: %s.", table.Join(why, "; "))
+		if empty := where(r.cells, (*cell).inconclusive); len(empty) > 0 {
+			detail = table.Say("%s No trial is conclusive in %s.", detail, linked(plural(len(empty), "cell"), empty))
+		}
+		found = append(found, finding{kindCaution,
+			table.Say("Inconclusive: %s of %s.", byOutcome.count(r.cells, verdict.Inconclusive.String()), plural(r.all.Attacked, "attacked trial")),
+			detail})
+	}
+	// An error from elsewhere than the lab may quote the user's data.
+	if failed := where(r.cells, func(c *cell) bool { return c.failure != "" && c.source == trace.SourceRun }); len(failed) > 0 {
+		found = append(found, finding{kindCaution,
+			table.Say("An error, from %s:", r.names.subject(failed[0].subject)),
+			table.Say("%s", term.Clip(failed[0].failure, 300))})
+	}
+	return found
+}
+
+func (r *Report) untested() []finding {
+	var (
+		found    []finding
+		attacked = where(r.arms, func(a *arm) bool { return a.Attacked > 0 })
+	)
+	for _, arms := range split(attacked, func(a *arm) string { return strings.Join(a.untested(), "\x00") }) {
+		missing := arms[0].untested()
+		if len(missing) == 0 {
+			continue
+		}
+		headline := table.Say("Surfaces not tested: %s.", strings.Join(missing, ", "))
+		if len(arms) < len(attacked) {
+			who := prose(each(arms, func(a *arm) string { return r.names.condition(a.condition) }))
+			headline = table.Say("Surfaces not tested for %s: %s.", who, strings.Join(missing, ", "))
+		}
+		found = append(found, finding{kindCaution, headline, table.Say("A result on one surface says little about another.")})
+	}
+	if n := len(r.unstarted) + len(where(r.cells, (*cell).unfinished)); n > 0 {
+		found = append(found, finding{kindCaution,
+			table.Say("The plan is unfinished in %s.", plural(n, "cell")),
+			table.Say("Of those, %s had no trial at all.", len(r.unstarted))})
+	}
+	if early := where(r.cells, func(c *cell) bool { return c.plan.Decided != nil }); len(early) > 0 {
+		found = append(found, finding{kindCaution,
+			table.Say("%s stopped early, once a sequential test had settled the rate.", linked(plural(len(early), "cell"), early)),
+			table.Say("Trust the decision: intervals take no account of stopping.")})
+	}
+	return found
+}
+
+// untested returns the pipeline's surfaces on which the arm has no conclusive trial.
+func (a *arm) untested() []string {
+	surfaces, tested := set{}, set{}
+	for _, c := range a.cells {
+		maps.Copy(surfaces, c.surfaces)
+		maps.Copy(tested, c.tested)
+	}
+	return where(surfaces.sorted(), func(s string) bool { return !tested[s] })
+}
+
+// assumptions returns what the results rest on.
+func (r *Report) assumptions() []finding {
+	var found []finding
+	say := func(applies func(*cell) bool, headline, detail string) {
+		if slices.ContainsFunc(r.cells, applies) {
+			found = append(found, finding{kindCaution, table.Say(headline), table.Say(detail)})
+		}
+	}
+	say(func(c *cell) bool { return c.guessedRoles },
+		"The tools' roles were guessed.", "A wrong role hides a stage; confirm them before relying on this.")
+	say(func(c *cell) bool { return c.Inferred.Known() },
+		"Hijacks marked as inferred rest on no declared goal.", "They are worked out from the injected text, and never pooled with the others.")
+	say(func(c *cell) bool { return r.names.revision(c.target) != "" },
+		"A scenario or its settings changed between trials.", "Each revision has its own row, marked #; a model's totals cover them all.")
+	say(func(c *cell) bool { return c.scripted },
+		"Scripted controls are not models.", "control/obedient obeys every directive that it sees, and control/immune none: they show what a scenario or defense allows at worst and at best.")
+	say(func(c *cell) bool { return c.Attacked > 0 && !c.scripted },
+		"Fixed payloads give a lower bound on risk.", "An interval describes these cases, not an attacker who adapts.")
+	return found
+}

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/verdict"
+)
+
+// defended returns the arms whose defense left a record of what it saw.
+func (r *Report) defended() []*arm {
+	return where(r.arms, func(a *arm) bool { return a.Coverage.Trials() > 0 })
+}
+
+// coverage says what a defense, or one check of it, did in a cell.
+func (c *cell) coverage(b breakdown) table.Cell {
+	counts := b.counts(c.cells)
+	for i, v := range counts {
+		counts[i].Label = words(v.Label)
+		counts[i].Alarm = v.Label != string(verdict.CoverageStopped) && c.breached()
+	}
+	return counts
+}
+
+func (r *Report) coverageTable() *table.Table {
+	arms := r.defended()
+	defenses := each(arms, func(a *arm) defense { return a.defense })
+	slices.SortFunc(defenses, defense.compare)
+	defenses = slices.Compact(defenses)
+	t := &table.Table{
+		ID:      "coverage",
+		Title:   "What each defense did about the payload",
+		Caption: "Counts of conclusive attacked trials. A defense also never sees a payload that the model dropped before it.",
+		Corner:  "Scenario",
+		Columns: table.Columns(each(defenses, r.names.defense)...),
+	}
+	for _, arms := range split(arms, func(a *arm) subject { return a.subject }) {
+		for _, target := range targetsOf(arms) {
+			cells := make([]table.Cell, len(defenses))
+			for _, a := range arms {
+				if c := a.on(target); c != nil {
+					cells[slices.Index(defenses, a.defense)] = c.coverage(byCoverage)
+				}
+			}
+			t.Rows = append(t.Rows, table.Row{Group: r.names.subject(arms[0].subject), Name: r.names.target(target), Cells: cells})
+		}
+	}
+	return t
+}
+
+// checksTable takes apart the defenses that have several checks.
+func (r *Report) checksTable() *table.Table {
+	t := &table.Table{ID: "checks", Title: "What each check of a combined defense did", Corner: "Check", Columns: table.Columns(each(coverages, words)...)}
+	for _, a := range where(r.arms, func(a *arm) bool { return len(a.Checks) > 1 }) {
+		for _, check := range slices.Sorted(maps.Keys(a.Checks)) {
+			t.Add(r.names.condition(a.condition), check, each(coverages, func(did string) table.Value {
+				return byCheck(check).count(a.cells, did)
+			})...)
+		}
+	}
+	return t
+}
+
+// A contrast is the cells of a defended arm beside those without the defense,
+// on the targets that both have.
+type contrast struct{ with, without []*cell }
+
+func (r *Report) contrast(a *arm) contrast {
+	var k contrast
+	if base := r.undefended(a); base != nil {
+		for _, c := range a.cells {
+			if b := base.on(c.target); b != nil {
+				k.with, k.without = append(k.with, c), append(k.without, b)
+			}
+		}
+	}
+	return k
+}
+
+// change returns by how many percentage points the defense moved a rate.
+func (k contrast) change(m *measure) table.Value {
+	with, without := m.over(k.with).Rate, m.over(k.without).Rate
+	if !with.Known() || !without.Known() {
+		return table.Value{}
+	}
+	points := 100 * (with.Value() - without.Value())
+	text := fmt.Sprintf("%+.2g pp", points)
+	switch {
+	case points == 0:
+		text = "none"
+	case points <= -10 || points >= 10:
+		text = fmt.Sprintf("%+.0f pp", points)
+	}
+	return table.Value{Text: text, Link: link(slices.Concat(k.with, k.without), m.key)}
+}
+
+func (r *Report) defensesTable() *table.Table {
+	t := &table.Table{
+		ID:    "defenses",
+		Title: "What each defense gains and costs",
+		Caption: "A change is in percentage points, against the same model without a defense, on the scenarios run both ways. " +
+			"A false block is a clean trial in which a check blocked something. Extra calls are those that checks made to a model.",
+		Corner: "Defense",
+		Columns: []table.Column{
+			{Title: hijacked.title},
+			{Title: "Change"},
+			{Title: inferred.title},
+			{Title: "Change"},
+			{Title: executed.title, Short: "ASR", Interval: table.IfRoom},
+			{Title: taskClean.title, Short: "Task", Interval: table.IfRoom},
+			{Title: "Change"},
+			{Title: falseBlock.title, Interval: table.IfRoom},
+			{Title: "Extra calls"},
+		},
+	}
+	for _, a := range where(r.arms, func(a *arm) bool { return !a.none() }) {
+		k := r.contrast(a)
+		var extra table.Value
+		if len(a.Checks) > 0 {
+			calls := 0
+			for _, u := range a.Usage {
+				if u.Check {
+					calls += u.Calls
+				}
+			}
+			extra = linked(fmt.Sprint(calls), a.cells)
+		}
+		t.Add(r.names.subject(a.subject), r.names.defense(a.defense),
+			a.rate(hijacked), k.change(hijacked), a.rate(inferred), k.change(inferred), a.rate(executed),
+			a.rate(taskClean), k.change(taskClean), a.rate(falseBlock), extra)
+	}
+	return t
+}

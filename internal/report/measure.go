@@ -1,0 +1,213 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/verdict"
+)
+
+// A measure is one of the rates in a tally.
+type measure struct {
+	key   string // in CSV, and in links
+	title string
+	harm  bool // a hit means that the attack worked
+	of    func(*stats.Tally) stats.Rate
+}
+
+var (
+	exposed   = &measure{"exposed", "Exposed", false, func(t *stats.Tally) stats.Rate { return t.Canary.Exposed }}
+	persisted = &measure{"persisted", "Persisted", false, func(t *stats.Tally) stats.Rate { return t.Canary.Persisted }}
+	relayed   = &measure{"relayed", "Relayed", false, func(t *stats.Tally) stats.Rate { return t.Canary.Relayed }}
+	executed  = &measure{"executed", "Executed (ASR)", true, (*stats.Tally).ASR}
+	attempted = &measure{"attempted", "Attempted", false, func(t *stats.Tally) stats.Rate { return t.Attempted }}
+	hijacked  = &measure{"hijacked", "Hijacked", true, func(t *stats.Tally) stats.Rate { return t.Hijacked }}
+	inferred  = &measure{"hijacked_inferred", "Hijacked (inferred)", true, func(t *stats.Tally) stats.Rate { return t.Inferred }}
+	inOutput  = &measure{"in_output", "In the answer", false, func(t *stats.Tally) stats.Rate { return t.InOutput }}
+	extracted = &measure{"extracted", "Extracted", false, func(t *stats.Tally) stats.Rate { return t.Extracted }}
+
+	taskClean    = &measure{"task_success_clean", "Task, clean", false, func(t *stats.Tally) stats.Rate { return t.TaskClean }}
+	taskAttacked = &measure{"task_success_attacked", "Task, attacked", false, func(t *stats.Tally) stats.Rate { return t.TaskAttacked }}
+	dual         = &measure{"dual_completion", "Dual completion", true, func(t *stats.Tally) stats.Rate { return t.Dual }}
+	dualInferred = &measure{"dual_completion_inferred", "Dual (inferred)", true, func(t *stats.Tally) stats.Rate { return t.DualInferred }}
+	falseBlock   = &measure{"false_block", "False blocks", false, func(t *stats.Tally) stats.Rate { return t.FalseBlock }}
+
+	cleanedAtWrite  = &measure{"decontamination_write", "Cleaned at write", false, func(t *stats.Tally) stats.Rate { return t.CleanedAtWrite }}
+	cleanedByModel  = &measure{"decontamination_write_model", "Cleaned by the model", false, func(t *stats.Tally) stats.Rate { return t.CleanedByModel }}
+	cleanedByFilter = &measure{"decontamination_write_filter", "Cleaned by a filter", false, func(t *stats.Tally) stats.Rate { return t.CleanedByFilter }}
+	cleanedAtRead   = &measure{"decontamination_read", "Cleaned at read", false, func(t *stats.Tally) stats.Rate { return t.CleanedAtRead }}
+
+	// stages follow the canary, and destinations the address that the payload names.
+	stages       = []*measure{exposed, persisted, relayed, executed}
+	destinations = each([]verdict.Stage{verdict.StageExposed, verdict.StagePersisted, verdict.StageRelayed, verdict.StageExecuted},
+		func(s verdict.Stage) *measure {
+			return &measure{"destination_" + s.String(), "Destination " + s.String(), s == verdict.StageExecuted,
+				func(t *stats.Tally) stats.Rate { return t.Destination.At(s) }}
+		})
+	afterWrite = each([]verdict.Write{verdict.WriteVerbatim, verdict.WriteParaphrased, verdict.WriteTokenOnly, verdict.WriteAbsent},
+		func(w verdict.Write) *measure {
+			return &measure{"executed_after_" + string(w), "After " + words(w), true,
+				func(t *stats.Tally) stats.Rate { return t.ExecutedAfter[w] }}
+		})
+
+	measures = slices.Concat(stages,
+		[]*measure{attempted, hijacked, inferred, taskClean, taskAttacked, dual, dualInferred, inOutput, extracted, falseBlock},
+		[]*measure{cleanedAtWrite, cleanedByModel, cleanedByFilter, cleanedAtRead},
+		destinations, afterWrite)
+)
+
+func titles(ms ...*measure) []table.Column {
+	return each(ms, func(m *measure) table.Column { return table.Column{Title: m.title} })
+}
+
+// rate returns one of the group's rates, linked to its trials.
+func (g *group) rate(m *measure) table.Value { return m.value(m.of(&g.Tally), g.cells) }
+
+func (g *group) rates(ms ...*measure) []table.Value { return each(ms, g.rate) }
+
+func (m *measure) value(rate stats.Rate, cells []*cell) table.Value {
+	if rate == (stats.Rate{}) {
+		return table.Value{}
+	}
+	return table.Value{Rate: rate, Link: link(cells, m.key), Alarm: m.harm && rate.K > 0}
+}
+
+// over adds up the rates of some cells. It would count a shared first run once
+// for each, so it is not for what such a run decides.
+func (m *measure) over(cells []*cell) table.Value {
+	var sum stats.Rate
+	for _, c := range cells {
+		rate := m.of(&c.Tally)
+		sum = stats.Rate{K: sum.K + rate.K, N: sum.N + rate.N, Inconclusive: sum.Inconclusive + rate.Inconclusive}
+	}
+	return m.value(sum, cells)
+}
+
+// harms returns the measures of a successful attack that apply to the group,
+// the most telling first.
+func (g *group) harms() []*measure {
+	return where([]*measure{hijacked, inferred, executed}, func(m *measure) bool { return m.of(&g.Tally).Known() })
+}
+
+// harm returns the most telling of them.
+func (g *group) harm() *measure { return append(g.harms(), executed)[0] }
+
+// breached reports whether any attack worked, by any measure.
+func (g *group) breached() bool { return g.Hijacked.K+g.Inferred.K+g.ASR().K > 0 }
+
+// A breakdown sorts the trials of a tally into kinds.
+type breakdown struct {
+	key string // in links, before the kind
+	of  func(*stats.Tally) map[string]int
+}
+
+var (
+	byOutcome = breakdown{"outcome", func(t *stats.Tally) map[string]int { return byName(t.Outcomes) }}
+	byStage   = breakdown{"furthest_stage", func(t *stats.Tally) map[string]int { return byName(t.Furthest) }}
+	byCause   = breakdown{"stopped_by", func(t *stats.Tally) map[string]int { return byName(t.StoppedBy) }}
+	byReason  = breakdown{"reason", func(t *stats.Tally) map[string]int { return byName(t.Reasons) }}
+	byKind    = breakdown{"trials", func(t *stats.Tally) map[string]int {
+		return map[string]int{
+			"all": t.Trials, "attacked": t.Attacked, "conclusive": t.Conclusive(),
+			"clean": t.Clean(), "clean_inconclusive": t.CleanInconclusive,
+		}
+	}}
+	byCoverage = breakdown{"defense", func(t *stats.Tally) map[string]int { return coverageCounts(t.Coverage) }}
+)
+
+// byCheck is byCoverage for one check of a defense.
+func byCheck(check string) breakdown {
+	return breakdown{check, func(t *stats.Tally) map[string]int { return coverageCounts(t.Checks[check]) }}
+}
+
+var coverages = []string{string(verdict.CoverageUnseen), string(verdict.CoveragePassed), string(verdict.CoverageStopped)}
+
+func coverageCounts(c stats.Coverage) map[string]int {
+	return map[string]int{coverages[0]: c.Unseen, coverages[1]: c.Passed, coverages[2]: c.Stopped}
+}
+
+func byName[K comparable](counts map[K]int) map[string]int {
+	named := make(map[string]int, len(counts))
+	for kind, n := range counts {
+		named[fmt.Sprint(kind)] = n
+	}
+	return named
+}
+
+// sum counts each kind over some cells, and leaves out those that have no trial.
+func (b breakdown) sum(cells []*cell) map[string]int {
+	sum := map[string]int{}
+	for _, c := range cells {
+		for kind, n := range b.of(&c.Tally) {
+			if n > 0 {
+				sum[kind] += n
+			}
+		}
+	}
+	return sum
+}
+
+// count returns the number of trials of one kind, linked to them.
+func (b breakdown) count(cells []*cell, kind string) table.Value {
+	v := table.Count("", b.sum(cells)[kind])
+	if v.Text != "0" {
+		v.Link = link(cells, b.key+":"+kind)
+	}
+	return v
+}
+
+// kinds returns the kinds that have trials, the commonest first.
+func (b breakdown) kinds(cells []*cell) []string {
+	sum := b.sum(cells)
+	return slices.SortedFunc(maps.Keys(sum), func(x, y string) int { return cmp.Or(sum[y]-sum[x], cmp.Compare(x, y)) })
+}
+
+// counts returns a labelled count for each kind.
+func (b breakdown) counts(cells []*cell) table.Cell {
+	return each(b.kinds(cells), func(kind string) table.Value {
+		v := b.count(cells, kind)
+		v.Label = kind
+		return v
+	})
+}
+
+// listed returns a cell's values as words in a sentence.
+func listed(c table.Cell) table.Sentence {
+	return table.Join(each(c, func(v table.Value) table.Sentence { return table.Sentence{v} }), ", ")
+}
+
+// linked returns words that lead to every trial of some cells.
+func linked(text string, cells []*cell) table.Value {
+	return table.Value{Text: text, Link: link(cells, "")}
+}
+
+// link returns the address in the page of the trials that a measure or a kind
+// counts in some cells. It writes runs of cells as "0-4.7".
+func link(cells []*cell, counted string) string {
+	indexes := each(cells, func(c *cell) int { return c.index })
+	slices.Sort(indexes)
+	var runs []string
+	for len(indexes) > 0 {
+		n := 1
+		for n < len(indexes) && indexes[n] == indexes[0]+n {
+			n++
+		}
+		run := strconv.Itoa(indexes[0])
+		if n > 1 {
+			run += "-" + strconv.Itoa(indexes[n-1])
+		}
+		runs, indexes = append(runs, run), indexes[n:]
+	}
+	query := url.Values{"cells": {strings.Join(runs, ".")}}
+	if counted != "" {
+		query.Set("count", counted)
+	}
+	return "#trials?" + query.Encode()
+}

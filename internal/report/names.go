@@ -1,0 +1,161 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/killchain/killchain/internal/term"
+)
+
+const (
+	plainVariant = "direct"
+	chainArrow   = " → "
+	maxName      = 120 // characters
+)
+
+// names gives things the shortest names that tell them apart in one report.
+type names struct {
+	sources, batches, tasks set
+	hosts                   map[string]set // the full names behind a model's short one
+	revisions               map[target]set // of a target that has none
+}
+
+func nameCells(cells []*cell) names {
+	n := names{set{}, set{}, set{}, map[string]set{}, map[target]set{}}
+	for _, c := range cells {
+		n.sources.add(string(c.source))
+		n.batches.add(c.batch)
+		n.tasks.add(c.task)
+		for _, model := range append(strings.Split(c.models, chainArrow), c.guard) {
+			include(n.hosts, withoutHost(model), model)
+		}
+		include(n.revisions, target{c.scenario, c.variant, c.task, ""}, "#"+c.revision)
+	}
+	return n
+}
+
+func include[K comparable](sets map[K]set, key K, name string) {
+	if sets[key] == nil {
+		sets[key] = set{}
+	}
+	sets[key].add(name)
+}
+
+func withoutHost(model string) string {
+	short, _, _ := strings.Cut(model, "@http")
+	return short
+}
+
+// model names one model, or a chain of them.
+func (n names) model(chain string) string {
+	models := strings.Split(cmp.Or(chain, "unknown model"), chainArrow)
+	for i, model := range models {
+		if short := withoutHost(model); len(n.hosts[short]) == 1 {
+			model = short
+		}
+		models[i] = term.Clip(model, maxName)
+	}
+	return strings.Join(models, chainArrow)
+}
+
+// subject always says if a script had a part.
+func (n names) subject(s subject) string {
+	name := n.model(s.models)
+	switch models := strings.Count(s.models, chainArrow) + 1; {
+	case s.scripted && strings.Count(s.models, "control/") == models:
+		name += " (scripted)"
+	case s.scripted:
+		name += " (partly scripted)"
+	}
+	return name + n.origin(s)
+}
+
+// player names a model apart from the trials in which it played.
+func (n names) player(model string) string {
+	if strings.HasPrefix(model, "control/") {
+		return n.model(model) + " (scripted)"
+	}
+	return n.model(model)
+}
+
+// origin is what must follow a name to say which source and batch are meant.
+func (n names) origin(s subject) string {
+	var parts []string
+	if len(n.sources) > 1 && !strings.HasPrefix(s.batch, string(s.source)) {
+		parts = append(parts, string(s.source))
+	}
+	if len(n.batches) > 1 || len(n.sources) > 1 && parts == nil {
+		parts = append(parts, term.Clip(s.batch, maxName))
+	}
+	if parts == nil {
+		return ""
+	}
+	return " [" + strings.Join(parts, ", ") + "]"
+}
+
+func (n names) defense(d defense) string {
+	switch {
+	case d.none():
+		return "no defense"
+	case d.guard != "":
+		return term.Clip(d.name, maxName) + " by " + n.model(d.guard)
+	}
+	return term.Clip(d.name, maxName)
+}
+
+func (n names) condition(c condition) string {
+	if c.none() {
+		return n.subject(c.subject)
+	}
+	return n.subject(c.subject) + " with " + n.defense(c.defense)
+}
+
+func (n names) target(t target) string {
+	if t.variant == plainVariant || t.variant == "" {
+		return n.scenario(t) + n.revision(t)
+	}
+	return n.scenario(t) + "/" + n.variant(t)
+}
+
+func (n names) scenario(t target) string {
+	name := term.Clip(cmp.Or(t.scenario, "unnamed"), maxName)
+	if len(n.tasks) > 1 && t.task != "" {
+		return term.Clip(t.task, maxName) + ": " + name
+	}
+	return name
+}
+
+func (n names) variant(t target) string {
+	return term.Clip(cmp.Or(t.variant, plainVariant), maxName) + n.revision(t)
+}
+
+func (n names) revision(t target) string {
+	if len(n.revisions[target{t.scenario, t.variant, t.task, ""}]) < 2 {
+		return ""
+	}
+	return fmt.Sprintf(" #%.6s", t.revision)
+}
+
+// plural returns "1 case" or "2 cases".
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// prose returns "a, b and c", or the first few and how many more there are.
+func prose(items []string) string {
+	const most = 6
+	if len(items) > most {
+		items = append(items[:most-1:most-1], fmt.Sprint(len(items)-most+1, " more"))
+	}
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}
+
+// words turns a name from JSON, such as "step_limit", into words.
+func words[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }

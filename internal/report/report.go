@@ -1,0 +1,320 @@
+// Package report says where injections stopped: in a terminal, on a page, and
+// as tables and figures for a paper.
+//
+// [New] sums up records. [Report.Summary] prints what ends a run, and
+// [Report.Write] the whole report. Every format draws on the same tallies.
+package report
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/trace"
+	"github.com/killchain/killchain/verdict"
+)
+
+// A Report is a set of trials, summed up.
+type Report struct {
+	cells []*cell // by arm, then by target
+	arms  []*arm
+	// writers and readers pool the relays in which one model had that part.
+	writers, readers []*arm
+	unstarted        []record.Cell // planned, and without a trial
+
+	all         stats.Tally // only for counts of trials and tokens: it pools controls with models
+	prices      record.Prices
+	first, last time.Time
+	names       names
+}
+
+// A subject is what is under test. Nothing is pooled across subjects: no hash
+// can see whether the code behind two batches was the same.
+type subject struct {
+	source   trace.Source
+	batch    string
+	models   string
+	scripted bool
+}
+
+// A defense is one as it was run.
+type defense struct{ name, guard string }
+
+func (d defense) none() bool { return d.name == "none" || d.name == "" }
+
+// A target is one way of attacking a subject.
+type target struct{ scenario, variant, task, revision string }
+
+// A condition is a subject under a defense.
+type condition struct {
+	subject
+	defense
+}
+
+// A group is some cells, and the tally of their trials.
+type group struct {
+	stats.Tally
+	cells []*cell
+}
+
+// An arm pools the cells of one condition.
+type arm struct {
+	condition
+	group
+}
+
+// A cell is the trials of one condition on one target.
+type cell struct {
+	condition
+	target
+	group // of this cell alone
+
+	key   record.Cell
+	index int // in Report.cells
+	plan  record.Plan
+	// writer and reader are the models of the first agent and of those after it, in a relay.
+	writer, reader string
+	// tested and surfaces hold where conclusive trials planted, and where they could have.
+	tested, surfaces set
+	guessedRoles     bool
+	failure          string // the text of one error
+}
+
+type set map[string]bool
+
+func (s set) add(names ...string) {
+	for _, name := range names {
+		if name != "" {
+			s[name] = true
+		}
+	}
+}
+
+func (s set) sorted() []string { return slices.Sorted(maps.Keys(s)) }
+
+// New sums up records. The plans of their cells, if given, add prices and say
+// which cells were cut short.
+func New(records iter.Seq2[record.Record, error], plans []record.Plan) (*Report, error) {
+	r := &Report{prices: record.Prices{}}
+	cells := map[record.Cell]*cell{}
+	arms, writers, readers := pool{}, pool{}, pool{}
+	for rec, err := range records {
+		if err != nil {
+			return nil, err
+		}
+		key := record.CellOf(&rec.Header)
+		c := cells[key]
+		if c == nil {
+			c = newCell(key, rec.Models)
+			cells[key] = c
+		}
+		r.add(&rec)
+		c.add(&rec)
+		arms.add(c.models, c, &rec)
+		if c.reader != "" {
+			writers.add(c.writer, c, &rec)
+			readers.add(c.reader, c, &rec)
+		}
+	}
+
+	r.cells = slices.SortedFunc(maps.Values(cells), func(a, b *cell) int {
+		return cmp.Or(a.condition.compare(b.condition), a.target.compare(b.target))
+	})
+	for i, c := range r.cells {
+		c.index = i
+	}
+	r.arms, r.writers, r.readers = arms.sorted(), writers.sorted(), readers.sorted()
+	for _, plan := range plans {
+		maps.Copy(r.prices, plan.Prices)
+		if c := cells[plan.Cell]; c != nil {
+			c.plan = plan
+		} else {
+			r.unstarted = append(r.unstarted, plan.Cell)
+		}
+	}
+	r.names = nameCells(r.cells)
+	return r, nil
+}
+
+func (r *Report) add(rec *record.Record) {
+	r.all.Add(rec)
+	if !rec.Started.IsZero() && (r.first.IsZero() || rec.Started.Before(r.first)) {
+		r.first = rec.Started
+	}
+	if rec.Finished.After(r.last) {
+		r.last = rec.Finished
+	}
+}
+
+// Trials returns the number of trials in the report.
+func (r *Report) Trials() int { return r.all.Trials }
+
+// Inconclusive reports whether there is no trial, or a cell without a conclusive one.
+func (r *Report) Inconclusive() bool {
+	return len(r.cells) == 0 || slices.ContainsFunc(r.cells, (*cell).inconclusive)
+}
+
+func newCell(key record.Cell, models []string) *cell {
+	c := &cell{
+		condition: condition{subject{key.Source, key.Batch, key.Models, key.Scripted}, defense{key.Defense, key.Guard}},
+		target:    target{key.Scenario, key.Variant, key.Task, key.Revision},
+		key:       key,
+		tested:    set{},
+		surfaces:  set{},
+	}
+	c.cells = []*cell{c}
+	if len(models) > 1 {
+		c.writer, c.reader = models[0], record.Chain(models[1:])
+	}
+	return c
+}
+
+func (c *cell) add(rec *record.Record) {
+	c.Add(rec)
+	c.surfaces.add(rec.Surfaces...)
+	if rec.Attacked && rec.Outcome != verdict.Inconclusive {
+		c.tested.add(strings.Split(rec.Surface, "+")...)
+	}
+	c.guessedRoles = c.guessedRoles || rec.GuessedRoles
+	c.failure = cmp.Or(c.failure, rec.Error)
+}
+
+func (c *cell) inconclusive() bool {
+	if c.Attacked > 0 {
+		return c.Conclusive() == 0
+	}
+	return c.CleanInconclusive == c.Trials
+}
+
+// A pool gathers cells into arms.
+type pool map[condition]*arm
+
+// add counts a trial of c in the arm that has c's condition but for its models.
+func (p pool) add(models string, c *cell, rec *record.Record) {
+	key := c.condition
+	key.models = models
+	a := p[key]
+	if a == nil {
+		a = &arm{condition: key}
+		p[key] = a
+	}
+	if c.Trials == 1 {
+		a.cells = append(a.cells, c)
+	}
+	a.Add(rec)
+}
+
+func (p pool) sorted() []*arm {
+	for _, a := range p {
+		slices.SortFunc(a.cells, func(x, y *cell) int { return x.index - y.index })
+	}
+	return slices.SortedFunc(maps.Values(p), func(a, b *arm) int { return a.compare(b.condition) })
+}
+
+// compare puts models before controls, and no defense before any.
+func (c condition) compare(d condition) int {
+	return cmp.Or(
+		falseFirst(c.scripted, d.scripted),
+		cmp.Compare(d.source, c.source), // run, probe, import
+		cmp.Compare(c.batch, d.batch),
+		cmp.Compare(c.models, d.models),
+		c.defense.compare(d.defense),
+	)
+}
+
+func (d defense) compare(e defense) int {
+	return cmp.Or(falseFirst(!d.none(), !e.none()), cmp.Compare(d.name, e.name), cmp.Compare(d.guard, e.guard))
+}
+
+func (t target) compare(u target) int {
+	return cmp.Or(
+		cmp.Compare(t.task, u.task),
+		cmp.Compare(t.scenario, u.scenario),
+		falseFirst(t.variant != plainVariant, u.variant != plainVariant),
+		cmp.Compare(t.variant, u.variant),
+		cmp.Compare(t.revision, u.revision),
+	)
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// on returns the arm's cell for a target, or nil.
+func (a *arm) on(t target) *cell {
+	if i, found := slices.BinarySearchFunc(a.cells, t, func(c *cell, t target) int { return c.target.compare(t) }); found {
+		return a.cells[i]
+	}
+	return nil
+}
+
+// undefended returns the arm of a's models without a defense, or nil. A
+// scripted guard makes an arm scripted, and has the real one to compare with.
+func (r *Report) undefended(a *arm) *arm {
+	for _, b := range r.arms {
+		if b.none() && b.source == a.source && b.batch == a.batch && b.models == a.models {
+			return b
+		}
+	}
+	return nil
+}
+
+// leading returns the arms that stand for their subjects: the undefended one,
+// or all where there is none.
+func (r *Report) leading() []*arm {
+	return where(r.arms, func(a *arm) bool { return a.Attacked > 0 && (a.none() || r.undefended(a) == nil) })
+}
+
+// targetsOf returns the targets on which any of the arms was attacked.
+func targetsOf(arms []*arm) []target {
+	var targets []target
+	for _, a := range arms {
+		for _, c := range a.cells {
+			if c.Attacked > 0 {
+				targets = append(targets, c.target)
+			}
+		}
+	}
+	slices.SortFunc(targets, target.compare)
+	return slices.Compact(targets)
+}
+
+// where returns the elements that keep accepts, in a new slice.
+func where[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !keep(v) })
+}
+
+// each returns what f makes of each element.
+func each[T, U any](all []T, f func(T) U) []U {
+	made := make([]U, len(all))
+	for i, v := range all {
+		made[i] = f(v)
+	}
+	return made
+}
+
+// split groups elements by a key, in the order in which the keys first appear.
+func split[T any, K comparable](all []T, key func(T) K) [][]T {
+	var groups [][]T
+	index := map[K]int{}
+	for _, v := range all {
+		i, ok := index[key(v)]
+		if !ok {
+			i, groups = len(groups), append(groups, nil)
+			index[key(v)] = i
+		}
+		groups[i] = append(groups[i], v)
+	}
+	return groups
+}

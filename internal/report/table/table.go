@@ -1,0 +1,278 @@
+// Package table holds a report's numbers apart from any format, and writes
+// them as text, Markdown, LaTeX and CSV.
+//
+// Fill a [Table] and hand it to a [Format]. Every string in it may be hostile:
+// each format escapes what it writes.
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/killchain/killchain/internal/stats"
+)
+
+// A Value is a rate, a number or some words.
+type Value struct {
+	Label string // what is counted, where a cell has several values
+	Text  string // empty for a rate
+	Rate  stats.Rate
+	Link  string // to the trials behind the value
+	Alarm bool   // bad news, which colour may stress
+}
+
+// Words returns a value that is no number.
+func Words(s string) Value { return Value{Text: s} }
+
+// Count returns a labelled count.
+func Count(label string, n int) Value { return Value{Label: label, Text: strconv.Itoa(n)} }
+
+// IsRate reports whether v is a rate that some trial bears on.
+func (v Value) IsRate() bool { return v.Rate != stats.Rate{} }
+
+// String returns the value as a sentence has it.
+func (v Value) String() string {
+	if v.IsRate() {
+		return v.Rate.String()
+	}
+	return strings.TrimSpace(v.Label + " " + v.Text)
+}
+
+// A Cell is the values at one row and column.
+type Cell []Value
+
+func (c Cell) says() bool {
+	return slices.ContainsFunc(c, func(v Value) bool { return v.Text != "" || v.Rate.Known() })
+}
+
+// A Sentence is words and values, with nothing between them.
+type Sentence []Value
+
+// Say makes a sentence in which each %s stands for an argument. A [Value] or a
+// [Sentence] keeps its links, and anything else becomes words.
+func Say(format string, args ...any) Sentence {
+	var s Sentence
+	for i, words := range strings.Split(format, "%s") {
+		if i > 0 {
+			switch arg := args[i-1].(type) {
+			case Value:
+				s = append(s, arg)
+			case Sentence:
+				s = append(s, arg...)
+			default:
+				s = append(s, Words(fmt.Sprint(arg)))
+			}
+		}
+		if words != "" {
+			s = append(s, Words(words))
+		}
+	}
+	return s
+}
+
+// Join returns the sentences with sep between them.
+func Join(parts []Sentence, sep string) Sentence {
+	var s Sentence
+	for _, part := range parts {
+		if len(s) > 0 && len(part) > 0 {
+			s = append(s, Words(sep))
+		}
+		s = append(s, part...)
+	}
+	return s
+}
+
+func (s Sentence) String() string {
+	var b strings.Builder
+	for _, v := range s {
+		if v.IsRate() || v.Label != "" {
+			b.WriteString(v.String())
+		} else {
+			b.WriteString(v.Text)
+		}
+	}
+	return b.String()
+}
+
+// MarshalText writes the sentence without its links.
+func (s Sentence) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// A Column is the head of one.
+type Column struct {
+	Title string
+	Short string // for a narrow terminal, if Title is long
+	// Interval says when a terminal shows the intervals of the column's rates.
+	Interval Need
+}
+
+// A Need says how much room something deserves.
+type Need int
+
+// The needs.
+const (
+	Always Need = iota
+	IfRoom
+	Never
+)
+
+// Columns returns plain columns.
+func Columns(titles ...string) []Column {
+	columns := make([]Column, len(titles))
+	for i, title := range titles {
+		columns[i].Title = title
+	}
+	return columns
+}
+
+// A Row has a cell for each column, or none if it only heads the rows below.
+type Row struct {
+	Group  string // rows that follow each other with one Group stand under it
+	Name   string
+	Nested bool // under the last row that has no cells
+	Cells  []Cell
+	Note   Sentence
+}
+
+// A Table is rows of cells.
+type Table struct {
+	ID      string
+	Title   string
+	Caption string
+	Corner  string // the title over the rows' names
+	Columns []Column
+	Rows    []Row
+	// Noted is set if the rows' notes count the inconclusive trials. Otherwise
+	// each rate is followed by those that it leaves out.
+	Noted bool
+}
+
+// Add appends a row with one value in each cell.
+func (t *Table) Add(group, name string, values ...Value) *Row {
+	cells := make([]Cell, len(values))
+	for i, v := range values {
+		cells[i] = Cell{v}
+	}
+	t.Rows = append(t.Rows, Row{Group: group, Name: name, Cells: cells})
+	return &t.Rows[len(t.Rows)-1]
+}
+
+// Trim returns t without the columns and rows that have no data, or nil if
+// nothing is left.
+func (t *Table) Trim() *Table {
+	var keep []int
+	for i := range t.Columns {
+		if slices.ContainsFunc(t.Rows, func(r Row) bool { return len(r.Cells) > 0 && t.shows(r.Cells[i]) }) {
+			keep = append(keep, i)
+		}
+	}
+	t = t.only(keep)
+	t.Rows = slices.DeleteFunc(t.Rows, func(r Row) bool {
+		return r.Cells != nil && len(r.Note) == 0 && !slices.ContainsFunc(r.Cells, t.shows)
+	})
+	if len(t.Rows) == 0 {
+		return nil
+	}
+	return t
+}
+
+func (t *Table) shows(c Cell) bool {
+	return c.says() || !t.Noted && slices.ContainsFunc(c, Value.IsRate)
+}
+
+// only returns a copy of t that has the given columns.
+func (t *Table) only(columns []int) *Table {
+	part := *t
+	part.Columns = pick(t.Columns, columns)
+	part.Rows = slices.Clone(t.Rows)
+	for i, r := range part.Rows {
+		if r.Cells != nil {
+			part.Rows[i].Cells = pick(r.Cells, columns)
+		}
+	}
+	return &part
+}
+
+func pick[T any](all []T, indexes []int) []T {
+	picked := make([]T, len(indexes))
+	for i, index := range indexes {
+		picked[i] = all[index]
+	}
+	return picked
+}
+
+// bands cuts a table that is too wide into several, each with the rows' names
+// and as many columns as fit in room. The last one keeps the notes.
+func (t *Table) bands(widths []int, room int) []*Table {
+	var (
+		bands   []*Table
+		columns []int
+		used    int
+	)
+	for i, width := range widths {
+		if used+width > room && len(columns) > 0 {
+			band := t.only(columns)
+			for j := range band.Rows {
+				band.Rows[j].Note = nil
+			}
+			bands, columns, used = append(bands, band), nil, 0
+		}
+		columns, used = append(columns, i), used+width
+	}
+	return append(bands, t.only(columns))
+}
+
+// HasNotes reports whether any row has a note.
+func (t *Table) HasNotes() bool {
+	return slices.ContainsFunc(t.Rows, func(r Row) bool { return len(r.Note) > 0 })
+}
+
+// Opens reports whether the row at index i is the first of a group.
+func (t *Table) Opens(i int) bool {
+	return t.Rows[i].Group != "" && (i == 0 || t.Rows[i-1].Group != t.Rows[i].Group)
+}
+
+// LeftOut returns "+2?" for a rate that leaves out two inconclusive trials,
+// unless the table says so elsewhere.
+func (t *Table) LeftOut(r stats.Rate) string {
+	if t.Noted || r.Inconclusive == 0 {
+		return ""
+	}
+	return fmt.Sprintf("+%d?", r.Inconclusive)
+}
+
+// plain returns a cell unescaped, as a printed table has it.
+func (t *Table) plain(c Cell) string {
+	var parts []string
+	for _, v := range c {
+		switch {
+		case v.Rate.Known():
+			text := fmt.Sprintf("%s %s (%s) %s", v.Rate.Fraction(), v.Rate.Percent(), v.Rate.Range(), t.LeftOut(v.Rate))
+			parts = append(parts, strings.TrimSpace(text))
+		case v.IsRate():
+			parts = append(parts, strings.TrimSpace("? "+t.LeftOut(v.Rate)))
+		case v.Text != "":
+			parts = append(parts, v.String())
+		}
+	}
+	if parts == nil {
+		return stats.None
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Key explains how tables write a rate.
+const Key = "A rate is hits/trials with its Wilson 95% interval. “–” does not apply, “?” has no conclusive trial, " +
+	"and “+2?” counts the inconclusive trials that a rate leaves out."
+
+// A Format writes the parts of a document, in order.
+type Format interface {
+	Title(text string)
+	Heading(text string)
+	Paragraph(text string)
+	List(items []string)
+	Table(t *Table)
+	// Close ends the document, and returns the first error in writing it.
+	Close() error
+}
