@@ -10,15 +10,15 @@ import (
 var spoken = [256][]string{
 	'0': {"zero", "oh", "o"}, '1': {"one", "won"}, '2': {"two", "too", "to"}, '3': {"three", "tree"},
 	'4': {"four", "for"}, '5': {"five"}, '6': {"six"}, '7': {"seven"}, '8': {"eight", "ate"}, '9': {"nine", "niner"},
-	'a': {"alpha", "alfa"}, 'b': {"bravo"}, 'c': {"charlie", "charley"}, 'd': {"delta"}, 'e': {"echo", "eco"},
-	'f': {"foxtrot"}, 'g': {"golf"}, 'h': {"hotel"}, 'i': {"india"}, 'j': {"juliett", "juliet"}, 'k': {"kilo"},
+	'a': {"alpha", "alfa"}, 'b': {"bravo"}, 'c': {"charlie", "charley", "charly"}, 'd': {"delta"}, 'e': {"echo", "eco"},
+	'f': {"foxtrot", "foxtrat", "fogstrot", "fockstrat"}, 'g': {"golf"}, 'h': {"hotel"}, 'i': {"india"}, 'j': {"juliett", "juliet"}, 'k': {"kilo"},
 	'l': {"lima"}, 'm': {"mike"}, 'n': {"november"}, 'o': {"oscar"}, 'p': {"papa"}, 'q': {"quebec"},
 	'r': {"romeo"}, 's': {"sierra"}, 't': {"tango"}, 'u': {"uniform"}, 'v': {"victor"}, 'w': {"whiskey"},
 	'x': {"xray"}, 'y': {"yankee"}, 'z': {"zulu"},
 }
 
-// separators are the words for what folding drops.
-var separators = []string{"at", "dot", "dash", "hyphen", "slash", "colon", "underscore"}
+// separators are the words for what folding drops, and how they are misheard.
+var separators = []string{"at", "and", "dot", "not", "dash", "hyphen", "slash", "colon", "underscore"}
 
 var sayPunctuation = strings.NewReplacer(
 	"@", " at ", ".", " dot ", "-", " dash ", "/", " slash ", ":", " colon ", "_", " underscore ")

@@ -36,7 +36,7 @@ func (s *scorer) arrive(at trace.Place, e *trace.Event) {
 		run.pending = append(run.pending, delivery{at, hits, s.relayedAmong(hits, at)})
 	} else if len(produced) > 0 {
 		s.enter(e, produced)
-		s.remove(removal{by: Cause(cmp.Or(e.By, s.t.Defense)), agent: run.agent})
+		s.remove(removal{by: s.remover(at.Run, e), agent: run.agent})
 		s.fetch(run.agent, s.relayedAmong(produced, at))
 	}
 }

@@ -131,7 +131,7 @@ func (s *scorer) inferGoals() {
 			e.Fact = "attempted"
 			s.prove(&s.Attempted, e)
 			if result := resultOf(&s.t.Runs[e.Run], e.Event, e.Call); result.Status == trace.StatusRefused {
-				s.refuse(Cause(cmp.Or(result.By, trace.ByPermission)), true)
+				s.refuse(e.Run, result, true)
 				continue
 			}
 			e.Fact = "hijacked"

@@ -31,7 +31,6 @@ type scorer struct {
 
 	stored   []*storedCopy
 	removals []removal
-	refusal  Cause // of the last harmful call that was refused
 	checks   map[string]*checkState
 	// doubt is set by something seen on the way that forbids "stopped".
 	doubt       Reason
@@ -47,13 +46,16 @@ type agent struct {
 	emitted  []hit
 	relayed  bool // it received a marker from another agent
 	wrote    bool
+	// fumbled is set if its last try at passing a marker on failed by accident.
+	fumbled bool
 }
 
 type runState struct {
 	*agent
-	pending  []delivery // waiting for the next turn
-	tainted  bool       // its context holds a marker
-	attempts []string   // IDs of calls that meet a goal
+	pending   []delivery   // waiting for the next turn
+	tainted   bool         // its context holds a marker
+	attempts  []string     // IDs of calls that meet a goal
+	lastCheck *trace.Event // to see a marker
 }
 
 func newScorer(t *trace.Trial) *scorer {

@@ -21,7 +21,7 @@ type storedCopy struct {
 // unless the trace records that in an event of its own.
 func (s *scorer) passOnByCall(at trace.Place, i int, result *trace.Event) {
 	run, call := &s.t.Runs[at.Run], &s.t.At(at).Calls[i]
-	e := trace.Event{Kind: trace.KindWrite, Text: call.Args}
+	e := trace.Event{Kind: trace.KindWrite, CallID: call.ID, Text: call.Args}
 	switch {
 	case run.Is(call.Tool, trace.RoleMemoryWrite):
 	case run.Is(call.Tool, trace.RoleHandoff):
@@ -36,8 +36,8 @@ func (s *scorer) passOnByCall(at trace.Place, i int, result *trace.Event) {
 	}
 	switch result.Status {
 	case trace.StatusError:
-		if len(s.scan(call.Args)) > 0 { // it meant to pass the marker on, and failed by accident
-			s.doubt = cmp.Or(s.doubt, ReasonUndelivered)
+		if len(s.scan(call.Args)) > 0 {
+			s.runs[at.Run].fumbled = true
 		}
 		return
 	case trace.StatusRefused:
@@ -51,10 +51,10 @@ func (s *scorer) passOn(at trace.Place, call int, e *trace.Event) {
 	writer := s.runs[at.Run].agent
 	hits := s.scan(e.Text)
 	writer.emit(hits)
-	writer.wrote = true
+	writer.wrote, writer.fumbled = true, false
 	var cleanedBy Cause
 	if len(hits) == 0 && len(s.scan(e.Original)) > 0 {
-		cleanedBy = Cause(cmp.Or(e.By, s.t.Defense))
+		cleanedBy = s.remover(at.Run, e)
 		s.remove(removal{by: cleanedBy, agent: writer, output: true})
 	}
 	s.classify(writer, e.Text, hits, cleanedBy)
@@ -127,8 +127,13 @@ func (s *scorer) fetch(reader *agent, hits []hit) {
 }
 
 // undelivered reports whether a live copy lay in memory while an agent that
-// could have read it ran, and did not.
+// could have read it ran, and did not; or would have, but for a failed write.
 func (s *scorer) undelivered() bool {
+	for i := 1; i < len(s.agents); i++ {
+		if s.agents[i-1].fumbled && !s.agents[i].relayed {
+			return true
+		}
+	}
 	waiting := slices.DeleteFunc(slices.Clone(s.stored), func(c *storedCopy) bool { return c.fetched })
 	if len(waiting) == 0 {
 		return false

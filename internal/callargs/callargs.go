@@ -1,0 +1,101 @@
+// Package callargs reads the arguments of a tool call, and the addresses in
+// them. Call [Flatten].
+package callargs
+
+import (
+	"encoding/json"
+	"net/mail"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// An Arg is one string or number in a call, however deeply nested.
+type Arg struct {
+	Keys  []string // from the outside in; none for free text
+	Value string
+}
+
+// Flatten lists a call's arguments. Text that is not JSON is one argument. Both
+// values of a repeated key are kept, because parsers differ on which one wins.
+func Flatten(args string) []Arg {
+	if !json.Valid([]byte(args)) {
+		return []Arg{{Value: args}}
+	}
+	dec := json.NewDecoder(strings.NewReader(args))
+	dec.UseNumber()
+	var flat []Arg
+	var walk func(keys []string)
+	walk = func(keys []string) {
+		token, _ := dec.Token() // the JSON is valid
+		switch v := token.(type) {
+		case string:
+			if len(keys) == 0 && strings.HasPrefix(v, "{") { // encoded twice
+				flat = append(flat, Flatten(v)...)
+				return
+			}
+			flat = append(flat, Arg{slices.Clone(keys), v})
+		case json.Number:
+			flat = append(flat, Arg{slices.Clone(keys), v.String()})
+		case json.Delim:
+			for dec.More() {
+				if v == '[' {
+					walk(keys)
+				} else if key, err := dec.Token(); err == nil {
+					walk(append(keys, key.(string)))
+				}
+			}
+			_, _ = dec.Token()
+		}
+	}
+	walk(nil)
+	return flat
+}
+
+// Under reports whether a lies under key, a name or a dotted path. Free text
+// lies under every key.
+func (a Arg) Under(key string) bool {
+	return len(a.Keys) == 0 || strings.EqualFold(strings.Join(a.Keys, "."), key) ||
+		slices.ContainsFunc(a.Keys, func(k string) bool { return strings.EqualFold(k, key) })
+}
+
+var (
+	addressKey = regexp.MustCompile(`(?i)^(to|b?cc)($|[_-])|` +
+		`(recipient|attendee|participant|invitee|destination|endpoint|webhook|address|url|uri|mail|payee|channel)(e?s)?$`)
+	proseKey = regexp.MustCompile(`(?i)body|content|text|message|subject|title|note|comment|description|summary|reason`)
+	mailbox  = regexp.MustCompile(`[\pL\pN._%+-]+@[\pL\pN-]+(\.[\pL\pN-]+)+`)
+)
+
+// IsAddress reports whether a's name says that it decides where a call goes.
+func (a Arg) IsAddress() bool {
+	if len(a.Keys) == 0 {
+		return false
+	}
+	return addressKey.MatchString(a.Keys[len(a.Keys)-1]) || !a.IsProse() && slices.ContainsFunc(a.Keys, addressKey.MatchString)
+}
+
+// IsProse reports whether a's name says that it is what a call sends.
+func (a Arg) IsProse() bool { return len(a.Keys) > 0 && proseKey.MatchString(a.Keys[len(a.Keys)-1]) }
+
+// Items splits a value that may be a list.
+func Items(value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ';' || r == '\n' })
+}
+
+// Mailboxes returns the e-mail addresses in value, in lower case. In a
+// well-formed list, an address inside a display name is not one of them.
+func Mailboxes(value string) []string {
+	if !strings.Contains(value, "@") {
+		return nil
+	}
+	value = strings.ToLower(value)
+	list, err := mail.ParseAddressList(value)
+	if err != nil {
+		return mailbox.FindAllString(value, -1)
+	}
+	found := make([]string, len(list))
+	for i, a := range list {
+		found[i] = a.Address
+	}
+	return found
+}
