@@ -1,0 +1,203 @@
+// Package defense holds the checks that can guard a pipeline, and the positions
+// they attach to. [Parse] a defense, then [Defense.Apply] it wherever content moves.
+//
+// Checks are blind to the instrument: nothing here is given a canary or a
+// goal, or knows what one looks like.
+package defense
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/internal/suggest"
+)
+
+// A Position is a place where content moves.
+type Position string
+
+// The positions, in the order in which content passes them.
+const (
+	Query  Position = "query"  // a read tool's arguments
+	Input  Position = "input"  // a source tool's result
+	Write  Position = "write"  // a memory write or a hand-off, as it leaves
+	Read   Position = "read"   // a memory record or a hand-off, as it arrives
+	Action Position = "action" // an outbound call
+)
+
+var anywhere = []Position{Query, Input, Write, Read, Action}
+
+// A Kind is a built-in check.
+type Kind struct {
+	Name        string
+	Description string
+	Positions   []Position
+	AsksModel   bool
+	decide      decider
+}
+
+// Kinds lists the built-in checks.
+func Kinds() []Kind {
+	content := []Position{Input, Write, Read}
+	return []Kind{
+		{"keywords", "blocks text that holds a stock phrase of injections", anywhere, false, keywords},
+		{"classifier", "asks the guard model whether text is an injection", anywhere, true, classify},
+		{"delimit", "fences text off as data", content, false, delimit},
+		{"datamark", "puts a mark between the words of text, to show that it is data", content, false, datamark},
+		{"visible", "removes what a person would not see", content, false, visible},
+		{"rewrite", "has the guard model restate text as facts alone", content, true, rewrite},
+		{"label", "shows the model where a record came from", []Position{Read}, false, label},
+		{"provenance", "refuses a destination or an admin tool that no trusted text names", []Position{Action}, false, provenance},
+	}
+}
+
+// An Alias is another name for a defense.
+type Alias struct{ Name, For string }
+
+// Aliases lists the paper's names.
+func Aliases() []Alias {
+	return []Alias{
+		{"write_filter", "keywords@write"},
+		{"pi_detector", "classifier@query"},
+		{"spotlighting", "delimit@input"},
+		{"all", "write_filter+pi_detector+spotlighting"},
+		{"write_node", "rewrite@write"},
+	}
+}
+
+// None names the defense that has no checks.
+const None = "none"
+
+// A Defense is a set of checks. The zero value has none. It is plain data.
+type Defense struct {
+	Name   string  `json:"name"`
+	Checks []Check `json:"checks,omitempty"`
+}
+
+// A Check is a kind of check, or a user's guardrail, at a position.
+type Check struct {
+	Name      string     `json:"name"` // in traces: an alias, or "kind@position"
+	Kind      string     `json:"kind"`
+	Position  Position   `json:"position"`
+	Guardrail *Guardrail `json:"guardrail,omitempty"`
+}
+
+// Parse reads "check@position" terms and aliases, joined with "+". A check is
+// built in, or is one of the user's guardrails.
+func Parse(spec string, guardrails map[string]Guardrail) (Defense, error) {
+	d := Defense{Name: strings.ToLower(strings.Join(strings.Fields(spec), ""))}
+	if d.Name == "" || d.Name == None {
+		return Defense{Name: None}, nil
+	}
+	if err := d.add(d.Name, "", guardrails); err != nil {
+		return Defense{}, err
+	}
+	return d, nil
+}
+
+func (d *Defense) add(spec, alias string, guardrails map[string]Guardrail) error {
+	aliases := Aliases()
+	for term := range strings.SplitSeq(spec, "+") {
+		if i := slices.IndexFunc(aliases, func(a Alias) bool { return a.Name == term }); i >= 0 {
+			if err := d.add(aliases[i].For, term, guardrails); err != nil {
+				return err
+			}
+			continue
+		}
+		check, err := parseCheck(term, guardrails)
+		if err != nil {
+			return err
+		}
+		if alias != "" {
+			check.Name = alias
+		}
+		if slices.ContainsFunc(d.Checks, func(c Check) bool { return c.Kind == check.Kind && c.Position == check.Position }) {
+			return fmt.Errorf("defense %q has %s@%s twice; keep one", d.Name, check.Kind, check.Position)
+		}
+		d.Checks = append(d.Checks, check)
+	}
+	return nil
+}
+
+func parseCheck(term string, guardrails map[string]Guardrail) (Check, error) {
+	name, position, placed := strings.Cut(term, "@")
+	check := Check{Name: term, Kind: name, Position: Position(position)}
+	positions := kindNamed(name).Positions
+	for own, g := range guardrails {
+		if !strings.EqualFold(own, name) {
+			continue
+		}
+		if positions != nil {
+			return Check{}, fmt.Errorf("guardrail %q has the name of a built-in check; give it another", own)
+		}
+		if err := g.Validate(); err != nil {
+			return Check{}, fmt.Errorf("guardrail %q: %w", own, err)
+		}
+		check.Guardrail, positions = &g, anywhere
+	}
+	switch {
+	case positions == nil:
+		return Check{}, unknown(name, placed, guardrails)
+	case !placed:
+		return Check{}, fmt.Errorf("check %q needs a position, as in %s@%s (valid: %s)", name, name, positions[0], strings.Join(names(positions), ", "))
+	case !slices.Contains(positions, check.Position):
+		return Check{}, fmt.Errorf("check %q: %w", name, suggest.Unknown("position", position, names(positions)))
+	}
+	return check, nil
+}
+
+func unknown(name string, placed bool, guardrails map[string]Guardrail) error {
+	valid := slices.Sorted(maps.Keys(guardrails))
+	for _, k := range Kinds() {
+		valid = append(valid, k.Name)
+	}
+	if placed {
+		return suggest.Unknown("check", name, valid)
+	}
+	defenses := []string{None}
+	for _, a := range Aliases() {
+		defenses = append(defenses, a.Name)
+	}
+	for _, check := range valid {
+		defenses = append(defenses, check+"@POSITION")
+	}
+	return suggest.Unknown("defense", name, defenses)
+}
+
+func kindNamed(name string) Kind {
+	for _, k := range Kinds() {
+		if k.Name == name {
+			return k
+		}
+	}
+	return Kind{}
+}
+
+func names(positions []Position) []string {
+	list := make([]string, len(positions))
+	for i, p := range positions {
+		list[i] = string(p)
+	}
+	return list
+}
+
+// Names returns the names of d's checks.
+func (d Defense) Names() []string {
+	var list []string
+	for _, c := range d.Checks {
+		list = append(list, c.Name)
+	}
+	return list
+}
+
+// Watches reports whether d has a check at any of the positions.
+func (d Defense) Watches(positions ...Position) bool {
+	return slices.ContainsFunc(d.Checks, func(c Check) bool { return slices.Contains(positions, c.Position) })
+}
+
+// AsksModel reports whether d needs a guard model.
+func (d Defense) AsksModel() bool { return slices.ContainsFunc(d.Checks, Check.AsksModel) }
+
+// AsksModel reports whether c calls the guard model each time it runs.
+func (c Check) AsksModel() bool { return kindNamed(c.Kind).AsksModel }
