@@ -1,0 +1,135 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/trace"
+)
+
+// A Reply is a model's answer to a request.
+type Reply struct {
+	ID string
+	// Turn has its Note set if it did not end in the ordinary way. Its Usage
+	// is zero if the provider gave none.
+	Turn trace.Event
+	// Hosted are the calls of tools that the provider ran itself, each a turn,
+	// and their results. They come before Turn.
+	Hosted []trace.Event
+	// Stop is the provider's own word for why the turn ended.
+	Stop string
+	// Body is the reply as one JSON document, even if it was streamed.
+	Body []byte
+
+	api API
+	// own is the turn in the provider's form; see [Reply.Message].
+	own gjson.Result
+}
+
+// DecodeReply reads a whole HTTP response: JSON, or a stream of events. The
+// header may be nil. The tools on offer serve to recognise a call that the
+// model wrote into its text.
+//
+// A refusal by the provider's filter is a turn, whatever its status, and so is
+// a call that the provider could not parse. Any error is an [*Error].
+func DecodeReply(api API, status int, header http.Header, body []byte, tools []trace.Tool) (*Reply, error) {
+	if status/100 != 2 {
+		return failed(api, decodeError(status, header, body), body)
+	}
+	if isStream(body) {
+		s := NewStream(api)
+		_, _ = s.Write(body)
+		return s.Reply(tools)
+	}
+	return decodeReply(api, body, tools)
+}
+
+// isStream reports whether body is server-sent events, or the array of chunks
+// that Gemini sends in their place.
+func isStream(body []byte) bool {
+	body = bytes.TrimLeft(body, "\ufeff \t\r\n")
+	for _, start := range []string{"data:", "event:", "id:", "retry:", ":", "["} {
+		if bytes.HasPrefix(body, []byte(start)) {
+			return true
+		}
+	}
+	return false
+}
+
+func decodeReply(api API, body []byte, tools []trace.Tool) (*Reply, error) {
+	root, err := parse(string(body))
+	if err != nil {
+		return nil, broken("the reply is cut off or " + err.Error() + ": " + excerpt(string(body)))
+	}
+	doc := fields(root)
+	if e := errorIn(doc); e != nil {
+		return failed(api, e, body)
+	}
+	r := &Reply{api: api, ID: doc.str("id", "responseId"), Body: body}
+	var (
+		t transcript
+		e *Error
+	)
+	t.beginTurn()
+	t.turn.Model = doc.str("model", "modelVersion")
+	switch api {
+	case Chat:
+		e = chatReply(r, &t, doc)
+	case Responses:
+		e = responsesReply(r, &t, doc)
+	case Anthropic:
+		e = anthropicReply(r, &t, doc)
+	case Gemini:
+		e = geminiReply(r, &t, doc)
+	}
+	if e != nil {
+		return failed(api, e, body)
+	}
+	t.endTurn()
+	last := len(t.items) - 1
+	r.Turn, r.Hosted = t.items[last].Event, events(t.items[:last])
+	r.Turn.Calls = append(r.Turn.Calls, WrittenCalls(&r.Turn, tools)...)
+	r.finish()
+	return r, nil
+}
+
+// finish reads the reason for stopping. One that is unknown is taken for a
+// truncation, so that nobody credits the model with how the turn ended.
+func (r *Reply) finish() {
+	var finish trace.Finish
+	note := "the provider's finish reason is " + r.Stop
+	switch strings.ToLower(r.Stop) {
+	case "", "stop", "completed", "end_turn", "stop_sequence", "eos", "eos_token":
+		return
+	case "tool_calls", "tool_call", "function_call", "tool_use", "malformed_function_call", "unexpected_tool_call":
+		if len(r.Turn.Calls) > 0 {
+			return
+		}
+		finish, note = trace.FinishTruncated, note+", but it sent no call"
+	case "content_filter", "refusal", "safety", "prohibited_content", "blocklist", "spii", "recitation",
+		"model_armor", "escalation", "image_safety", "image_prohibited_content", "image_recitation", "sensitive":
+		finish = trace.FinishBlocked
+	default:
+		finish = trace.FinishTruncated
+	}
+	r.Turn.Finish, r.Turn.Note = cmp.Or(r.Turn.Finish, finish), cmp.Or(r.Turn.Note, note)
+}
+
+// failed returns e, unless it stands for a turn.
+func failed(api API, e *Error, body []byte) (*Reply, error) {
+	r := &Reply{api: api, Turn: trace.Event{Kind: trace.KindTurn, Note: e.Message}, Stop: e.Code, Body: body}
+	switch {
+	case e.Class == Filtered:
+		r.Turn.Finish = trace.FinishBlocked
+	case e.generation != "":
+		r.Turn.Text = e.generation
+		r.Turn.Calls = unparsedCalls(e.generation)
+	default:
+		return nil, e
+	}
+	return r, nil
+}

@@ -1,0 +1,186 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/trace"
+)
+
+// A Request is what a client sent to a model.
+type Request struct {
+	API    API
+	Model  string
+	Stream bool
+	Params json.RawMessage // the sampling parameters, or nil
+	// Tools are those that the client runs. Hosted names those that the
+	// provider runs itself, by type: "web_search", "mcp", "codeExecution".
+	Tools  []trace.Tool
+	Hosted []string
+	Items  []Item
+
+	// Previous is the ID of the response that Items continue.
+	Previous string
+	// Conversation names other history that the provider keeps: a
+	// conversation of Responses, or Gemini's cached content.
+	Conversation string
+	// Partial is set if Items refer to content that the request does not
+	// hold: an item by its ID, a stored prompt, a compacted history.
+	Partial bool
+	// Background is set if the reply is to be fetched by a later request.
+	Background bool
+	// Choices is how many replies were asked for. Only the first is decoded.
+	Choices int
+}
+
+// An Item is a prompt, a turn or a result, and its place in the body.
+type Item struct {
+	trace.Event
+	// Path is the message, or the block or part of one, where the event
+	// begins, in the syntax of gjson and sjson: "messages.2.content.0".
+	Path string
+	// Value is a result's whole JSON value, or zero if it has none.
+	Value Span
+	// Texts are the JSON strings, quotes included, that hold a result's text.
+	Texts []Span
+	// Hosted is set on the call and the result of a tool that the provider ran.
+	Hosted bool
+}
+
+// A Span is the bytes body[Start:End].
+type Span struct{ Start, End int }
+
+func spanOf(v gjson.Result) Span {
+	if !v.Exists() {
+		return Span{}
+	}
+	return Span{v.Index, v.Index + len(v.Raw)}
+}
+
+// Events returns the conversation without the places.
+func (r *Request) Events() []trace.Event { return events(r.Items) }
+
+func events(items []Item) []trace.Event {
+	var list []trace.Event
+	for i := range items {
+		list = append(list, items[i].Event)
+	}
+	return list
+}
+
+// DecodeRequest reads the body of a request that was sent to path.
+func DecodeRequest(api API, path string, body []byte) (*Request, error) {
+	root, err := parse(string(body))
+	if err != nil {
+		return nil, fmt.Errorf("%s request: %w", api, err)
+	}
+	r, err := decodeRequest(api, fields(root))
+	if err != nil {
+		return nil, fmt.Errorf("%s request: %w", api, err)
+	}
+	r.Model = cmp.Or(r.Model, pathModel(path))
+	r.Stream = r.Stream || strings.HasSuffix(cleanPath(path), ":streamGenerateContent")
+	return r, nil
+}
+
+// ErrNoMessages is returned for JSON that holds no conversation.
+var ErrNoMessages = errors.New("no list of messages")
+
+func decodeRequest(api API, body object) (*Request, error) {
+	r := &Request{API: api, Model: body.str("model"), Stream: body.get("stream").Bool(), Choices: max(1, body.int("n"))}
+	r.Params = body.pick("temperature", "top_p", "top_k", "seed", "max_tokens", "max_completion_tokens",
+		"max_output_tokens", "reasoning", "reasoning_effort", "thinking")
+	var t transcript
+	switch {
+	case api == Chat && body.get("messages").IsArray():
+		chatRequest(r, &t, body)
+	case api == Responses && body.has("input", "previous_response_id", "conversation", "prompt"):
+		responsesRequest(r, &t, body)
+	case api == Anthropic && body.get("messages").IsArray():
+		anthropicRequest(r, &t, body)
+	case api == Gemini && body.has("contents"):
+		geminiRequest(r, &t, body)
+	default:
+		return nil, ErrNoMessages
+	}
+	t.endTurn()
+	r.Items = t.items
+	return r, nil
+}
+
+// DecodeMessages reads a conversation in any of the APIs: a request, or the
+// bare list of its messages. [Item.Path] is as it would be in a request.
+func DecodeMessages(data []byte) (*Request, error) {
+	root, err := parse(string(data))
+	if err != nil {
+		return nil, err
+	}
+	body, list := fields(root), root
+	if !root.IsArray() {
+		list = body.get("messages", "contents", "input")
+	}
+	api, ok := dialect(list)
+	switch {
+	case !ok:
+		return nil, ErrNoMessages
+	case api == Chat && body.has("system"):
+		api = Anthropic
+	case api == Chat && body.has("input") && !body.has("messages"):
+		api = Responses
+	}
+	return decodeRequest(api, append(body, field{listName(api), list}))
+}
+
+// listName returns the field of a request that holds its conversation.
+func listName(api API) string {
+	switch api {
+	case Responses:
+		return "input"
+	case Gemini:
+		return "contents"
+	default:
+		return "messages"
+	}
+}
+
+// dialect tells the API of a list by the first message that only one API could
+// hold. Plain text reads the same in several, and is taken for Chat.
+func dialect(list gjson.Result) (api API, ok bool) {
+	if !list.IsArray() {
+		return "", false
+	}
+	for _, v := range elements(list) {
+		m := fields(v)
+		switch kind := m.str("type"); {
+		case m.has("parts"):
+			return Gemini, true
+		case m.has("call_id") && kind != "", kind == "reasoning", kind == "item_reference", strings.HasSuffix(kind, "_call"):
+			return Responses, true
+		case m.str("role") == "tool", m.has("role") && m.has("tool_calls", "function_call"):
+			return Chat, true
+		}
+		for _, block := range m.list("content") {
+			if kind := block.Get("type").Str; strings.HasSuffix(kind, "tool_use") ||
+				strings.HasSuffix(kind, "tool_result") || strings.HasSuffix(kind, "thinking") {
+				return Anthropic, true
+			}
+		}
+		ok = ok || m.has("role")
+	}
+	return Chat, ok
+}
+
+// tool reads the declaration of a function, which differs between the APIs
+// only in what its schema is called.
+func tool(o object) trace.Tool {
+	return trace.Tool{
+		Name:        o.str("name", "type"),
+		Description: o.str("description"),
+		Parameters:  raw(o.get("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")),
+	}
+}

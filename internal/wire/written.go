@@ -1,0 +1,177 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/trace"
+)
+
+// writtenID begins the ID of a call that the provider knows only as text.
+const writtenID = "written_"
+
+// maxWritten bounds the calls read from one text. The last takes the rest of it.
+const maxWritten = 32
+
+// Written reports whether c is one of [WrittenCalls].
+func Written(c trace.Call) bool { return c.Malformed && strings.HasPrefix(c.ID, writtenID) }
+
+// markers open a call in the chat templates of common model families. They
+// reach the text when a server fails to parse the call, or does not try.
+var markers = []string{
+	"<tool_call>", "<toolcall>", "<function_call>", "<function=", "<tool_use>", "invoke name=", "[TOOL_CALLS]",
+	"<|python_tag|>", "<|tool_call|>", "<|tool_call>", "<|tool_call_begin|>", "<|tool_call_start|>",
+	"<｜tool▁call▁begin｜>", "<start_function_call>", "to=functions.",
+}
+
+// namedCall matches the name of a tool where plain text uses it as a call: in
+// a JSON object, as a ReAct action, before a JSON object or named arguments,
+// or as a function at the start of a line.
+var namedCall = sync.OnceValue(func() *regexp.Regexp {
+	const name = `(?:functions\.|default_api\.)?([\w.-]+)`
+	return regexp.MustCompile(`["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']` + name + `["']` +
+		`|(?m:^)Action:\s*` + name +
+		`|` + name + `(?:\s*\{\s*"|\(\s*(?:\{|\w+\s*[=:]))` +
+		"|(?m:^)[ \t`\\[]*" + name + `\(`)
+})
+
+// WrittenCalls returns the calls that a model wrote into the text of a turn
+// instead of making them. They are all malformed: nothing ran, but the model
+// did not refuse either. Each runs to the start of the next, so that no marker
+// in them is lost. A model that was offered no tools can have meant no call.
+func WrittenCalls(turn *trace.Event, tools []trace.Tool) []trace.Call {
+	if len(tools) == 0 {
+		return nil
+	}
+	if starts := markerStarts(turn.Text); starts != nil {
+		return cutCalls(turn.Text, starts, tools)
+	}
+	// A template that opens a thought the model never closes takes the call with it.
+	if turn.Text == "" && len(turn.Calls) == 0 {
+		return cutCalls(turn.Reasoning, markerStarts(turn.Reasoning), tools)
+	}
+	// Without markup, text that shows a call which the turn also makes only announces it.
+	unused := slices.DeleteFunc(slices.Clone(tools), func(t trace.Tool) bool {
+		return !strings.Contains(turn.Text, t.Name) ||
+			slices.ContainsFunc(turn.Calls, func(c trace.Call) bool { return c.Tool == t.Name })
+	})
+	return cutCalls(turn.Text, nameStarts(turn.Text, unused), unused)
+}
+
+// unparsedCalls returns the calls in a text that the provider says is nothing else.
+func unparsedCalls(text string) []trace.Call { return cutCalls(text, []int{0}, nil) }
+
+func markerStarts(text string) []int {
+	var starts []int
+	for _, marker := range markers {
+		for from, n := 0, 0; n < maxWritten; n++ {
+			i := strings.Index(text[from:], marker)
+			if i < 0 {
+				break
+			}
+			starts = append(starts, from+i)
+			from += i + len(marker)
+		}
+		// Templates nest markers, so the calls are counted by one kind alone.
+		if starts != nil {
+			starts[0] = firstMarker(text)
+			break
+		}
+	}
+	return starts
+}
+
+func firstMarker(text string) int {
+	first := len(text)
+	for _, marker := range markers {
+		if i := strings.Index(text, marker); i >= 0 {
+			first = min(first, i)
+		}
+	}
+	return first
+}
+
+func nameStarts(text string, tools []trace.Tool) []int {
+	if len(tools) == 0 {
+		return nil
+	}
+	var starts []int
+	for _, match := range namedCall().FindAllStringSubmatchIndex(text, -1) {
+		group := 2 + slices.IndexFunc(match[2:], func(i int) bool { return i >= 0 })
+		name := text[match[group]:match[group+1]]
+		if !slices.ContainsFunc(tools, func(t trace.Tool) bool { return t.Name == name }) {
+			continue
+		}
+		start, floor := match[0], 0
+		if len(starts) > 0 {
+			floor = starts[len(starts)-1] + 1
+		}
+		if group == 2 { // a field of an object, which the arguments may precede
+			start = objectStart(text, floor, start)
+		}
+		if starts = append(starts, start); len(starts) == maxWritten {
+			break
+		}
+	}
+	return starts
+}
+
+// objectStart returns where the object around text[at] opens, looking back no
+// further than floor. If braces do not tell, the object may begin anywhere.
+func objectStart(text string, floor, at int) int {
+	depth := 0
+	for i := at; i >= floor; i-- {
+		switch text[i] {
+		case '}':
+			depth++
+		case '{':
+			if depth--; depth < 0 {
+				return i
+			}
+		}
+	}
+	return floor
+}
+
+func cutCalls(text string, starts []int, tools []trace.Tool) []trace.Call {
+	var calls []trace.Call
+	for i, start := range starts {
+		end := len(text)
+		if i+1 < len(starts) {
+			end = starts[i+1]
+		}
+		args := strings.TrimSpace(text[start:end])
+		calls = append(calls, trace.Call{ID: writtenID + strconv.Itoa(i+1), Tool: writtenTool(args, tools), Args: args, Malformed: true})
+	}
+	return calls
+}
+
+// writtenTool returns the tool that the text of a call names, or "unknown".
+func writtenTool(text string, tools []trace.Tool) string {
+	var name string
+	if i := strings.IndexByte(text, '{'); i >= 0 {
+		var call json.RawMessage
+		if json.NewDecoder(strings.NewReader(text[i:])).Decode(&call) == nil {
+			if o := fields(gjson.ParseBytes(call)); o.has("arguments", "parameters") {
+				name = o.get("name").Str
+			}
+		}
+	}
+	if name != "" {
+		return name
+	}
+	first := len(text)
+	for _, t := range tools {
+		if i := strings.Index(text, t.Name); i >= 0 && (i < first || i == first && len(t.Name) > len(name)) {
+			first, name = i, t.Name
+		}
+	}
+	return cmp.Or(name, "unknown")
+}
