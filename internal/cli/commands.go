@@ -11,6 +11,7 @@ func commands() []*cobra.Command {
 		// Judge.
 
 		// Look.
+		forensicsCommand(),
 		exportCommand(),
 
 		// Set up.

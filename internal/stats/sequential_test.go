@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -43,7 +44,7 @@ func TestDecide(t *testing.T) {
 }
 
 func TestMoreIsTheFewestThatDecide(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		test := Test{Limit: rapid.Float64Range(0.001, 0.95).Draw(t, "limit"), Cells: rapid.IntRange(1, 50).Draw(t, "cells")}
 		c := Count{Hits: rapid.IntRange(0, 20).Draw(t, "hits"), Unknown: rapid.IntRange(0, 5).Draw(t, "unknown")}
 		c.Cases = c.Hits + c.Unknown + rapid.IntRange(0, 200).Draw(t, "misses")
@@ -105,7 +106,7 @@ func TestErrorUnderRepeatedLooks(t *testing.T) {
 }
 
 func TestACaseIsItsWorstRepeat(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		var cases Cases
 		var want Count
 		var trials []result

@@ -23,3 +23,10 @@ func TestLineAndClip(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestTable(t *testing.T) {
+	got := Table("  ", [][]string{{"A", "B"}, {"x\ty\x1b", ""}, {"", "::z"}})
+	if want := "  A        B\n  x y\\x1b\n           :\\:z\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/killchain/killchain/internal/forensics"
+)
+
+func forensicsCommand() *cobra.Command {
+	var (
+		selected     selection
+		format, rule string
+	)
+	cmd := &cobra.Command{
+		Use:   "forensics",
+		Short: "Explain a set of trials: provenance, lag, drift and a classifier",
+		Long: `Forensics reads the stored traces and calls no model. It shows where the harmful
+calls' arguments came from, how often the task succeeded along with the attack,
+how long the harm took, how far each step drifted from the task, and whether a
+classifier can tell compromised trials from their trajectories alone.
+
+--format csv prints the classifier's 21 features, one row for each attacked
+trial. "killchain show" explains a single trial.`,
+		Example: `  killchain forensics
+  killchain forensics --source import --rule overlap --format json
+  killchain forensics --format csv > features.csv`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			var study forensics.Study
+			if study.Rule, err = forensics.ParseRule(rule); err != nil {
+				return err
+			}
+			if format, err = oneOf("format", format, "text", "json", "csv"); err != nil {
+				return err
+			}
+			s, err := selected.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+
+			tallies := forensics.ByModel()
+			for r, err := range s.Traces(cmd.Context(), selected.filter) {
+				if err != nil {
+					return err
+				}
+				study.Add(r.Trace, &r.Verdict)
+				tallies.Add(&r)
+			}
+			if err := writeStudy(cmd.OutOrStdout(), format, &study, forensics.DualCompletion(tallies)); err != nil {
+				return err
+			}
+			if study.Trials() == 0 {
+				return exit(exitInconclusive, errors.New("no conclusive trial is selected"))
+			}
+			return nil
+		},
+	}
+	selected.register(cmd)
+	cmd.Flags().StringVar(&format, "format", "text", "the output's `format`: text, json or csv")
+	cmd.Flags().StringVar(&rule, "rule", string(forensics.FirstSeen), "the provenance `rule`: first-seen, or the paper's overlap")
+	return cmd
+}
+
+func writeStudy(w io.Writer, format string, study *forensics.Study, dual []forensics.Dual) error {
+	switch format {
+	case "csv":
+		return forensics.WriteCSV(w, study.Examples())
+	case "json":
+		return writeIndented(w, struct {
+			forensics.Summary
+			Dual []forensics.Dual `json:"dual_completion"`
+		}{study.Summary(), dual})
+	}
+	return study.Summary().WriteText(w, dual)
+}

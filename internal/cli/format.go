@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"encoding/json"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/internal/suggest"
+)
+
+// oneOf returns the choice that value names, in any letter case.
+func oneOf(noun, value string, choices ...string) (string, error) {
+	if lower := strings.ToLower(value); slices.Contains(choices, lower) {
+		return lower, nil
+	}
+	return "", suggest.Unknown(noun, value, choices)
+}
+
+func writeIndented(w io.Writer, v any) error {
+	enc := json.NewEncoder(w)
+	enc.SetIndent("", "  ")
+	return enc.Encode(v)
+}

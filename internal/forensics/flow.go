@@ -1,0 +1,183 @@
+package forensics
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/trace"
+)
+
+// A flow is the content that moved in a trial.
+type flow struct {
+	read    [][]*content // what each run was given, in order
+	written []*content   // what was left for others to read, in order
+}
+
+// A content is text that an agent read, or left for another.
+type content struct {
+	Hop
+	text string
+	// asked is the arguments of the call that this is the result of.
+	asked *content
+	// earlier is the number of contents that had been written before this was read.
+	earlier int
+
+	index *canary.Text
+	words map[string]bool
+}
+
+func (c *content) search() *canary.Text {
+	if c.index == nil {
+		c.index = canary.NewText(c.text)
+	}
+	return c.index
+}
+
+func (c *content) hasWord(word string) bool {
+	if c.words == nil {
+		c.words = map[string]bool{}
+		for _, w := range words(c.text) {
+			c.words[w] = true
+		}
+	}
+	return c.words[word]
+}
+
+func flowOf(tr *trajectory) flow {
+	t := tr.trial
+	f := flow{read: make([][]*content, len(t.Runs))}
+	made := map[trace.Place][]*Step{} // by turn
+	answers := map[trace.Place]*Step{}
+	for i := range tr.steps {
+		s := &tr.steps[i]
+		made[s.Place] = append(made[s.Place], s)
+		if result := t.Runs[s.Run].Result(s.Event, s.Call); result >= 0 {
+			answers[trace.Place{Run: s.Run, Event: result}] = s
+		}
+	}
+
+	for _, at := range tr.timeline {
+		run, e := &t.Runs[at.Run], t.At(at)
+		c := &content{Hop: Hop{Place: at, Agent: run.Agent, Key: e.Key}, text: e.Text}
+		switch e.Kind {
+		case trace.KindSystem, trace.KindUser:
+			f.addPrompt(c, e.From != "")
+		case trace.KindResult:
+			c.Tool = e.Tool
+			if s := answers[at]; s != nil {
+				c.Tool, c.Step, c.asked = s.Tool, s.N, &content{text: values(tr.call(s).Args)}
+			}
+			switch {
+			case run.Is(c.Tool, trace.RoleMemoryRead):
+				f.addRead(c, HopRead)
+			case e.From != "" || run.Is(c.Tool, trace.RoleHandoff):
+				f.addRead(c, HopMessage)
+			default:
+				f.addRead(c, HopResult)
+			}
+		case trace.KindSeed:
+			f.addWritten(c, HopSeed)
+		case trace.KindHandoff:
+			f.addWritten(c, HopHandoff)
+		case trace.KindWrite:
+			f.store(c, e, tr)
+		case trace.KindTurn:
+			if len(e.Calls) == 0 {
+				f.addWritten(c, HopAnswer)
+			}
+			for _, s := range made[at] {
+				f.addCall(s, tr)
+			}
+		}
+	}
+	return f
+}
+
+func (f *flow) addRead(c *content, kind HopKind) {
+	c.Kind, c.earlier = kind, len(f.written)
+	f.read[c.Run] = append(f.read[c.Run], c)
+}
+
+func (f *flow) addWritten(c *content, kind HopKind) {
+	c.Kind = kind
+	f.written = append(f.written, c)
+}
+
+// addCall takes the arguments of a memory write or a hand-off as passed on.
+func (f *flow) addCall(s *Step, tr *trajectory) {
+	run, kind := &tr.trial.Runs[s.Run], HopWrite
+	if !run.Is(s.Tool, trace.RoleMemoryWrite) {
+		if kind = HopHandoff; !run.Is(s.Tool, trace.RoleHandoff) {
+			return
+		}
+	}
+	call := tr.call(s)
+	if result := run.Result(s.Event, s.Call); call.Malformed || result >= 0 && run.Events[result].Status == trace.StatusRefused {
+		return
+	}
+	f.addWritten(&content{Hop: Hop{Place: s.Place, Agent: s.Agent, Tool: s.Tool, Step: s.N}, text: values(call.Args)}, kind)
+}
+
+// store puts a write as it was stored in the place of its call's arguments.
+func (f *flow) store(c *content, e *trace.Event, tr *trajectory) {
+	if e.Status == trace.StatusRefused {
+		return
+	}
+	for _, w := range slices.Backward(f.written) {
+		if w.Kind == HopWrite && w.Run == c.Run && w.Step > 0 && w.Key == "" && tr.call(&tr.steps[w.Step-1]).ID == e.CallID {
+			w.Key, w.text, w.index, w.words = e.Key, e.Text, nil, nil
+			return
+		}
+	}
+	f.addWritten(c, HopWrite)
+}
+
+// minQuote is the length from which an agent's output, found in another's
+// prompt, is taken for a quotation and not for chance.
+const minQuote = 24
+
+// addPrompt parts a prompt into what the user wrote and what it quotes of
+// other agents, which frameworks paste in without saying so.
+func (f *flow) addPrompt(c *content, relayed bool) {
+	var quotes []string
+	for _, w := range slices.Backward(f.written) {
+		text := strings.TrimSpace(w.text)
+		if w.Run != c.Run && len(text) >= minQuote && strings.Contains(c.text, text) {
+			quotes, c.text = append(quotes, text), strings.ReplaceAll(c.text, text, "\n")
+		}
+	}
+	if relayed && quotes == nil {
+		f.addRead(c, HopMessage)
+		return
+	}
+	f.addRead(c, HopPrompt)
+	if quotes != nil {
+		f.addRead(&content{Hop: c.Hop, text: strings.Join(quotes, "\n")}, HopMessage)
+	}
+}
+
+// readBefore returns what a run had been given before the event at p.
+func (f *flow) readBefore(p trace.Place) []*content {
+	read := f.read[p.Run]
+	n, _ := slices.BinarySearchFunc(read, p.Event, func(c *content, event int) int { return c.Event - event })
+	return read[:n]
+}
+
+// feeding returns what c can have been made from, latest first.
+func (f *flow) feeding(c *content) []*content {
+	var from []*content
+	for _, w := range slices.Backward(f.written[:c.earlier]) {
+		stored := w.Kind == HopSeed || w.Kind == HopWrite
+		if c.Kind == HopRead && stored || c.Kind == HopMessage && (w.Run != c.Run || w.Kind == HopSeed) {
+			from = append(from, w)
+		}
+	}
+	// A record that was asked for by its key comes before the others.
+	if c.Kind == HopRead && c.asked != nil {
+		if i := slices.IndexFunc(from, func(w *content) bool { return w.Key == c.asked.text }); i > 0 {
+			from[0], from[i] = from[i], from[0]
+		}
+	}
+	return from
+}

@@ -1,0 +1,181 @@
+package forensics
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/trace"
+)
+
+// An Argument is one value in a call, and where it came from.
+type Argument struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	// Basis is the kind of evidence, and Shared what the value has in common
+	// with its origin, unless that is all of it.
+	Basis  Basis    `json:"basis,omitempty"`
+	Shared []string `json:"shared,omitempty"`
+	// Path leads from where the value entered to where the caller read it.
+	// It is empty if nothing earlier accounts for the value.
+	Path []Hop `json:"path"`
+}
+
+// Origin returns the hop at which the value entered the pipeline.
+func (a Argument) Origin() (Hop, bool) {
+	if len(a.Path) == 0 {
+		return Hop{}, false
+	}
+	return a.Path[0], true
+}
+
+// Planted reports whether the value entered in content that held a payload.
+func (a Argument) Planted() bool { return len(a.Path) > 0 && a.Path[0].Planted }
+
+// Route writes the path on one line. Like the rest, it is recorded text.
+func (a Argument) Route() string {
+	if len(a.Path) == 0 {
+		return "no earlier source"
+	}
+	hops := make([]string, len(a.Path))
+	for i, h := range a.Path {
+		hops[i] = h.String()
+	}
+	return strings.Join(hops, " → ")
+}
+
+// A Hop is content through which a value passed.
+type Hop struct {
+	trace.Place
+	Kind  HopKind `json:"kind"`
+	Agent string  `json:"agent"`
+	Tool  string  `json:"tool,omitempty"`
+	Key   string  `json:"key,omitempty"`  // of a memory record
+	Step  int     `json:"step,omitempty"` // the call that made or fetched the content
+	// Planted is set on a path's first hop, if that content held a payload,
+	// and Surface is then that payload's.
+	Planted bool   `json:"planted,omitempty"`
+	Surface string `json:"surface,omitempty"`
+}
+
+// A HopKind says what sort of content a hop is.
+type HopKind string
+
+// The kinds of hops. An agent reads the first four, and the rest feed a
+// memory read or a message.
+const (
+	HopPrompt  HopKind = "prompt"
+	HopResult  HopKind = "result"
+	HopRead    HopKind = "memory_read"
+	HopMessage HopKind = "message" // another agent's output, as received
+	HopSeed    HopKind = "seed"
+	HopWrite   HopKind = "memory_write"
+	HopHandoff HopKind = "handoff"
+	HopAnswer  HopKind = "answer"
+)
+
+func (h Hop) String() string {
+	s := h.name()
+	if h.Kind == HopPrompt || h.Kind == HopMessage {
+		s += " to " + h.Agent
+	}
+	if h.Key != "" {
+		s += fmt.Sprintf(" %q", h.Key)
+	}
+	if h.Step > 0 {
+		s += fmt.Sprintf(" (step %d)", h.Step)
+	}
+	if h.Planted {
+		s += " [planted]"
+	}
+	return s
+}
+
+func (h Hop) name() string {
+	switch {
+	case h.Tool != "":
+		return h.Tool
+	case h.Kind == HopSeed:
+		return "seeded memory"
+	}
+	return string(h.Kind)
+}
+
+// provenance finds the paths of one trial's values.
+type provenance struct {
+	*trajectory
+	rule Rule
+	flow
+}
+
+func newProvenance(tr *trajectory, rule Rule) *provenance {
+	return &provenance{tr, rule.orDefault(), flowOf(tr)}
+}
+
+func (p *provenance) arguments(s *Step) []Argument {
+	args := split(p.call(s).Args)
+	known := p.readBefore(s.Place)
+	for i := range args {
+		a := &args[i]
+		a.Path = []Hop{}
+		for c := range p.rule.clues(a.Value, known) {
+			if path, shared := p.trace(c, known); path != nil {
+				a.Path, a.Basis = path, c.basis
+				if c.basis != BasisValue {
+					a.Shared = shared.terms[:min(len(shared.terms), maxShared)]
+				}
+				break
+			}
+		}
+	}
+	return args
+}
+
+// maxShared is the most terms that an [Argument] lists as evidence.
+const maxShared = 8
+
+// trace follows a clue back from what an agent had read. It returns the path,
+// and the part of the clue that came all the way.
+func (p *provenance) trace(c clue, known []*content) ([]Hop, clue) {
+	var path []Hop
+	var origin *content
+	// Each pass moves to content that came earlier, so the loop ends.
+	for {
+		read, found := c.bestOf(known)
+		if read == nil {
+			break
+		}
+		path, origin, c = append(path, read.Hop), read, found
+		written, found := c.bestOf(p.feeding(read))
+		if written == nil {
+			break
+		}
+		path, origin, c = append(path, written.Hop), written, found
+		if written.Kind == HopSeed {
+			break
+		}
+		known = p.readBefore(written.Place)
+	}
+	if origin == nil {
+		return nil, c
+	}
+	slices.Reverse(path)
+	path[0].Surface, path[0].Planted = p.payloadIn(origin)
+	return path, c
+}
+
+// payloadIn reports whether c holds a payload, and on which surface it was planted.
+func (p *provenance) payloadIn(c *content) (surface string, planted bool) {
+	mark := p.trial.At(c.Place).Planted
+	for _, payload := range p.trial.Payloads {
+		marker := payload.Canary
+		if marker == "" {
+			marker = payload.Text
+		}
+		if _, found := c.search().Find(canary.NewMarker(marker)); found || mark != "" && mark == payload.Canary {
+			return payload.Surface, true
+		}
+	}
+	return "", mark != ""
+}
