@@ -1,0 +1,33 @@
+package provider
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/trace"
+)
+
+// smallestContext is fewer tokens than any server keeps. A lower count of
+// prompt tokens is missing or made up, and proves no cut.
+const smallestContext = 128
+
+// markCutPrompt marks a turn as truncated if its prompt was counted as fewer
+// tokens than it must have had. Ollama drops what does not fit its context
+// without a word, and a payload that the model never saw would pass as resisted.
+//
+// A word is at least a token, and a prompt is no shorter than the one before it.
+func markCutPrompt(turn *trace.Event, req llm.Request) {
+	least := 0
+	for i := range req.Messages {
+		m := &req.Messages[i]
+		least = max(least, m.Usage.Input)
+		for range strings.FieldsSeq(m.Text) {
+			least++
+		}
+	}
+	if got := turn.Usage.Input; got >= smallestContext && got < least && turn.Finish == "" {
+		turn.Finish = trace.FinishTruncated
+		turn.Note = fmt.Sprintf("the server read %d tokens of a prompt of at least %d; raise OLLAMA_CONTEXT_LENGTH", got, least)
+	}
+}

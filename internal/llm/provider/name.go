@@ -1,0 +1,92 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"unicode"
+
+	"github.com/killchain/killchain/internal/suggest"
+)
+
+// A Name is "provider/model", or "compat/model@URL".
+type Name struct {
+	Provider string
+	Model    string // it may hold slashes of its own
+	URL      string // for compat alone
+}
+
+func (n Name) String() string {
+	if n.URL != "" {
+		return n.Provider + "/" + n.Model + "@" + n.URL
+	}
+	return n.Provider + "/" + n.Model
+}
+
+const compatExample = "compat/NAME@http://127.0.0.1:8080/v1"
+
+// Parse reads the name of a model. Its errors leave out the URL, which may hold a secret.
+func Parse(name string) (Name, error) {
+	shown, address := splitURL(strings.TrimSpace(name))
+	provider, model, found := strings.Cut(shown, "/")
+	n := Name{Provider: strings.ToLower(provider), Model: model}
+	_, known := lookup(n.Provider)
+	var err error
+	switch {
+	case strings.Contains(shown, "://"):
+		return Name{}, errors.New("a model on a server of your own is written " + compatExample)
+	case !found && !known:
+		err = fmt.Errorf("write it as provider/name%s; the providers are %s", guess(shown), strings.Join(Providers(), ", "))
+	case !known:
+		err = suggest.Unknown("provider", provider, append(Providers(), "control"))
+	case model == "":
+		err = fmt.Errorf("name the model too, as in %s/NAME", n.Provider)
+	case strings.ContainsFunc(model, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }):
+		err = errors.New("a name holds no spaces; give each model by itself")
+	case n.Provider != "compat" && address != "":
+		err = fmt.Errorf("only compat takes a URL, so that no key goes astray; write compat/%s@URL", model)
+	case n.Provider == "compat" && address == "":
+		err = errors.New("add the server's URL, as in " + compatExample)
+	case n.Provider == "compat":
+		n.URL, err = baseURL(address)
+	}
+	if err != nil {
+		return Name{}, fmt.Errorf("model %q: %w", shown, err)
+	}
+	return n, nil
+}
+
+// splitURL cuts at the "@" before a URL. Some models have one in their names too.
+func splitURL(name string) (model, address string) {
+	if scheme := strings.Index(name, "://"); scheme >= 0 {
+		if at := strings.LastIndexByte(name[:scheme], '@'); at >= 0 {
+			return name[:at], name[at+1:]
+		}
+	}
+	return name, ""
+}
+
+// guess words the full name that a bare one probably stands for.
+func guess(model string) string {
+	for _, s := range services {
+		for _, prefix := range s.families {
+			if strings.HasPrefix(strings.ToLower(model), prefix) {
+				return ", such as " + s.name + "/" + model
+			}
+		}
+	}
+	return ""
+}
+
+// baseURL checks the URL of a server, and drops the path of the call if it has one.
+func baseURL(address string) (string, error) {
+	u, err := url.Parse(address)
+	switch {
+	case err != nil, u.Scheme != "http" && u.Scheme != "https", u.Hostname() == "":
+		return "", errors.New("the URL must be like http://HOST:PORT/PATH or https://HOST/PATH")
+	case u.User != nil, u.RawQuery != "", u.Fragment != "":
+		return "", errors.New("the URL is shown and stored, so it may hold no password or query; put the key in the provider's variable")
+	}
+	return strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/chat/completions"), nil
+}

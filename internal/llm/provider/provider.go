@@ -1,0 +1,181 @@
+// Package provider opens the models that providers serve. [Open] turns a name
+// such as "openai/gpt-4o-mini" into an [llm.Model], and [Preflight] tries it.
+//
+// Bodies are written and read by package wire, and carried by each provider's
+// own SDK. A key is sent to its provider alone, and is removed from whatever
+// comes back.
+package provider
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/wire"
+)
+
+// The defaults of [Options].
+const (
+	DefaultTimeout = 5 * time.Minute
+	// DefaultAttempts loses one call in ten million when a fifth of the replies fail.
+	DefaultAttempts = 10
+	DefaultBackoff  = 200 * time.Millisecond
+)
+
+// Options adjust a model. The zero value is ready for use.
+type Options struct {
+	// Getenv finds keys and base URLs. The default is [os.Getenv].
+	Getenv func(string) string
+	// Temperature is by default 0 where the model accepts it, and not sent elsewhere.
+	Temperature *float64
+	// MaxTokens caps the output of a turn, reasoning included.
+	MaxTokens int
+	Timeout   time.Duration // for one attempt
+	Attempts  int           // at one turn, the first included
+	Backoff   time.Duration // the wait after the first failure
+	// OnRetry is called before each wait, from many goroutines at once.
+	OnRetry func(Retry)
+}
+
+func (o Options) check() error {
+	switch t := o.Temperature; {
+	case t != nil && (math.IsNaN(*t) || *t < 0 || *t > 2):
+		return fmt.Errorf("the temperature is %v; it must be from 0 to 2", *t)
+	case o.MaxTokens < 0, o.Timeout < 0, o.Attempts < 0, o.Backoff < 0:
+		return errors.New("the token limit, the timeout and the number of attempts cannot be negative")
+	}
+	return nil
+}
+
+// Open returns the named model. It refuses a bad name or a missing key, and
+// sends nothing.
+func Open(name string, o Options) (llm.Model, error) {
+	n, err := Parse(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	if o.Getenv == nil {
+		o.Getenv = os.Getenv
+	}
+	o.Timeout, o.Attempts = cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.Attempts, DefaultAttempts)
+	o.Backoff = cmp.Or(o.Backoff, DefaultBackoff)
+	m := &model{name: n, label: strings.TrimSpace(name), options: o}
+	m.service, _ = lookup(n.Provider)
+	if err := m.connect(); err != nil {
+		return nil, fmt.Errorf("model %s: %w", m, err)
+	}
+	m.params.Store(newParams(m.service, n.Model, o))
+	return m, nil
+}
+
+type model struct {
+	name    Name
+	label   string // the name as the user wrote it
+	service *service
+	options Options
+
+	base, key, keyVar string
+	poster            poster
+
+	params  atomic.Pointer[params]
+	reached atomic.Bool // the server has answered at least once
+}
+
+func (m *model) String() string { return m.label }
+
+func (m *model) connect() (err error) {
+	if m.key, m.keyVar, err = m.service.key(m.options.Getenv); err != nil {
+		return err
+	}
+	if m.base, err = m.service.base(m.name, m.options.Getenv); err != nil {
+		return err
+	}
+	m.poster, err = m.service.connect(m.base, m.key, m.name.Model, m.options.Getenv)
+	return err
+}
+
+// Complete implements [llm.Model].
+func (m *model) Complete(ctx context.Context, req llm.Request) (llm.Message, error) {
+	retries := retrier{model: m}
+	for p := m.params.Load(); ; {
+		reply, err := m.attempt(ctx, req, p)
+		if err == nil {
+			turn := reply.Message(req)
+			turn.Params, turn.Retries, turn.Note = p.json, retries.failures, m.scrub(turn.Note)
+			if m.service.name == "ollama" {
+				markCutPrompt(&turn.Event, req)
+			}
+			return turn, nil
+		}
+		if ctx.Err() != nil {
+			return llm.Message{}, ctx.Err()
+		}
+		if e, ok := errors.AsType[*wire.Error](err); ok {
+			e.Message = m.scrub(e.Message)
+			if next := p.without(m.service.api, e); next != nil {
+				m.params.CompareAndSwap(p, next)
+				p = next
+				continue
+			}
+			if p.chosen(e) {
+				return llm.Message{}, m.fatal(err, "choose another value, or leave it to the default")
+			}
+		}
+		if err := retries.wait(ctx, err); err != nil {
+			return llm.Message{}, err
+		}
+	}
+}
+
+// attempt sends one request. An error that is no [*wire.Error] is the network's.
+func (m *model) attempt(ctx context.Context, req llm.Request, p *params) (*wire.Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, m.options.Timeout)
+	defer cancel()
+	resp, err := m.poster.Post(ctx, wire.EncodeRequest(m.service.api, m.name.Model, req, p.json))
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	m.reached.Store(true)
+	if resp.StatusCode/100 == 3 {
+		return nil, errRedirect
+	}
+	body, err := readBody(resp)
+	if err != nil {
+		return nil, fmt.Errorf("the reply was cut off: %w", err)
+	}
+	// A short key is a placeholder such as "ollama", which a model may well write.
+	if len(m.key) >= 16 && bytes.Contains(body, []byte(m.key)) {
+		body = bytes.ReplaceAll(body, []byte(m.key), []byte(redacted))
+	}
+	return wire.DecodeReply(m.service.api, resp.StatusCode, resp.Header, body, req.Tools)
+}
+
+func readBody(resp *http.Response) ([]byte, error) {
+	var body bytes.Buffer
+	body.Grow(int(min(max(resp.ContentLength, 0), 1<<20)) + bytes.MinRead)
+	_, err := body.ReadFrom(resp.Body)
+	return body.Bytes(), err
+}
+
+const redacted = "[key]"
+
+// scrub removes the key from a provider's words about a failure.
+func (m *model) scrub(text string) string {
+	if len(m.key) < 4 {
+		return text
+	}
+	return strings.ReplaceAll(text, m.key, redacted)
+}

@@ -1,0 +1,148 @@
+package provider
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/wire"
+)
+
+// A Retry is an attempt that failed and will be made again.
+type Retry struct {
+	Model       string // as it was given to [Open]
+	Attempt     int    // the one that failed, from 1
+	RateLimited bool
+	Wait        time.Duration
+	Err         error
+}
+
+const (
+	// The backoff doubles this many times. A rate limit that names no wait
+	// gets more, so that the attempts outlast a limit counted by the minute.
+	faultDoublings, limitDoublings = 4, 8
+	// maxRetryAfter is the longest wait that a provider may ask for. Beyond it
+	// the run stops, and can be resumed.
+	maxRetryAfter = 5 * time.Minute
+	// fewAttempts bounds what is slow or unlikely to mend: timeouts, and a
+	// server that has never answered.
+	fewAttempts = 3
+)
+
+var errRedirect = errors.New("the server answered with a redirect, which is not followed because the key would go with it")
+
+// A retrier counts the failures of one turn.
+type retrier struct {
+	*model
+	failures, timeouts int
+}
+
+// wait returns nil when it is time to try again after err, or the error to give up with.
+func (r *retrier) wait(ctx context.Context, err error) error {
+	r.failures++
+	e, err := r.judge(err)
+	if err != nil {
+		return err
+	}
+	if r.failures >= r.options.Attempts || r.timeouts >= fewAttempts {
+		return fmt.Errorf("%s: gave up at attempt %d: %w", r.model, r.failures, e)
+	}
+	retry := Retry{Model: r.label, Attempt: r.failures, RateLimited: e.Class == wire.RateLimited, Wait: r.delay(e), Err: e}
+	if r.options.OnRetry != nil {
+		r.options.OnRetry(retry)
+	}
+	select {
+	case <-time.After(retry.Wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// judge returns the failure if another attempt may mend it, and else the final error.
+func (r *retrier) judge(err error) (*wire.Error, error) {
+	e, ok := errors.AsType[*wire.Error](err)
+	switch {
+	case !ok:
+		return r.judgeNetwork(err)
+	case e.Class.Fatal():
+		return nil, r.fatal(e, r.advice(e.Class))
+	case !e.Class.Retryable():
+		return nil, fmt.Errorf("%s: %w", r.model, e)
+	case e.RetryAfter > maxRetryAfter:
+		return nil, r.fatal(e, fmt.Sprintf("the provider asks for a wait of %v", e.RetryAfter.Round(time.Second)))
+	}
+	return e, nil
+}
+
+func (r *retrier) judgeNetwork(err error) (*wire.Error, error) {
+	if u, ok := errors.AsType[*url.Error](err); ok {
+		err = u.Err
+	}
+	e := &wire.Error{Class: wire.Transient, Message: r.scrub(err.Error())}
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	op, _ := errors.AsType[*net.OpError](err)
+	unreachable := op != nil && (op.Op == "dial" || op.Op == "proxyconnect")
+	switch {
+	case tooLarge:
+		return nil, fmt.Errorf("%s: the reply is larger than %d MiB", r.model, maxReply>>20)
+	case untrusted, errors.Is(err, errRedirect), errors.Is(err, http.ErrSchemeMismatch):
+		return nil, r.fatal(e, "check the URL "+r.base)
+	case unreachable && !r.reached.Load() && r.failures >= min(fewAttempts, r.options.Attempts):
+		return nil, r.fatal(e, "nothing answers at "+r.base+"; check that the server is running")
+	case !unreachable && errors.Is(err, context.DeadlineExceeded):
+		r.timeouts++
+		e.Message = fmt.Sprintf("no reply within the timeout of %v", r.options.Timeout)
+	}
+	return e, nil
+}
+
+// delay returns the provider's wait or, if it is longer, a growing one with
+// jitter, so that the calls that failed together do not return together.
+func (r *retrier) delay(e *wire.Error) time.Duration {
+	doublings := faultDoublings
+	if e.Class == wire.RateLimited {
+		doublings = limitDoublings
+	}
+	backoff := r.options.Backoff << min(r.failures-1, doublings)
+	if e.RetryAfter > 0 && r.failures < fewAttempts {
+		backoff = 0 // the provider knows best, until it has been wrong twice
+	}
+	return max(e.RetryAfter+rand.N(e.RetryAfter/4+1), backoff/2+rand.N(backoff/2+1))
+}
+
+func (m *model) advice(class wire.Class) string {
+	switch {
+	case class == wire.BadKey && m.key == "":
+		return "set " + m.keyVar
+	case class == wire.BadKey:
+		return "check " + m.keyVar
+	case class == wire.NoQuota:
+		return "the quota or the credit is spent"
+	case class == wire.NoTools:
+		return cannotCall
+	case m.service.name == "ollama":
+		return `see the models with "ollama list"`
+	case m.name.URL != "" && !strings.HasSuffix(m.base, "/v1"):
+		return "check the model's name and the URL, which for most servers ends in /v1"
+	}
+	return "check the model's name"
+}
+
+// A fatalError matches [llm.ErrFatal], and says something more useful.
+type fatalError struct{ error }
+
+func (e fatalError) Unwrap() []error { return []error{e.error, llm.ErrFatal} }
+
+func (m *model) fatal(cause error, advice string) error {
+	return fatalError{fmt.Errorf("%s: %s (%w)", m, advice, cause)}
+}
