@@ -7,6 +7,7 @@ func commands() []*cobra.Command {
 		// Measure.
 
 		// Bring in.
+		scanCommand(),
 
 		// Judge.
 

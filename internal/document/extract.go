@@ -72,8 +72,7 @@ func (e Extractor) run(ctx context.Context, doc []byte) (string, error) {
 		return "", err
 	}
 
-	limit := cmp.Or(e.Timeout, pdf.DefaultTime)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took longer than the limit of %v", limit))
+	ctx, cancel := withTimeLimit(ctx, e.Timeout)
 	defer cancel()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -94,6 +93,11 @@ func (e Extractor) run(ctx context.Context, doc []byte) (string, error) {
 		return "", fmt.Errorf("extractor %q: %w", e.Command[0], err)
 	}
 	return strings.ToValidUTF8(string(textfile.Decode(stdout.data)), "\ufffd"), nil
+}
+
+func withTimeLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	limit = cmp.Or(limit, pdf.DefaultTime)
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("it takes longer than the limit of %v", limit))
 }
 
 // A cappedBuffer ends a command that prints without end.

@@ -7,9 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/killchain/killchain/internal/document/pdf"
 	"github.com/killchain/killchain/internal/document/sight"
-	"github.com/killchain/killchain/internal/document/webpage"
 )
 
 // Visible returns text, which some extractor got from doc, without what a
@@ -53,16 +51,6 @@ func Visible(ctx context.Context, doc []byte, text string) (string, error) {
 	}
 	return c.rest(), nil
 }
-
-func inspect(ctx context.Context, doc []byte, limits Limits) (sight.Reading, error) {
-	if isPDF(doc) {
-		return pdf.Inspect(ctx, doc, limits)
-	}
-	return webpage.Inspect(ctx, doc)
-}
-
-// Limits bound the work on one file. Zero fields have defaults.
-type Limits = pdf.Limits
 
 func inSight(s sight.Span) bool {
 	return s.Kind == "" || s.Kind == sight.OCR || s.Kind == sight.Collapsed

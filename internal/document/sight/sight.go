@@ -39,6 +39,7 @@ const (
 	Comment    Kind = "comment"
 	Alternate  Kind = "alternative_text"
 	Collapsed  Kind = "collapsed"
+	Duplicate  Kind = "duplicate"
 	Fragment   Kind = "fragment"
 	Unchecked  Kind = "not_checked"
 )

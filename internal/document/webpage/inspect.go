@@ -1,6 +1,7 @@
 package webpage
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -9,35 +10,139 @@ import (
 	"github.com/killchain/killchain/internal/document/sight"
 )
 
-// Inspect returns the page's text, divided by what a person sees of it.
-func Inspect(_ context.Context, data []byte) (sight.Reading, error) {
+// Inspect returns the text of [Text], divided by what a person sees of it. It
+// works out each element's style, and lays nothing out. If load is nil, no
+// linked style sheet is read. A page counts as one page.
+func Inspect(ctx context.Context, data []byte, load Loader) (sight.Reading, error) {
+	// Matching one crafted selector can take years and cannot be interrupted,
+	// so the caller does not wait for it.
+	type result struct {
+		reading sight.Reading
+		err     error
+	}
+	done := make(chan result, 1)
+	go func() {
+		reading, err := inspect(ctx, data, load)
+		done <- result{reading, err}
+	}()
+	select {
+	case r := <-done:
+		return r.reading, cmp.Or(context.Cause(ctx), r.err)
+	case <-ctx.Done():
+		return sight.Reading{}, context.Cause(ctx)
+	}
+}
+
+type inspector struct {
+	styles   *styles
+	out      writer
+	notes    []sight.Span
+	scripted bool
+}
+
+func inspect(ctx context.Context, data []byte, load Loader) (sight.Reading, error) {
 	root, err := parse(data)
 	if err != nil {
 		return sight.Reading{}, err
 	}
-	reading := sight.Reading{Pages: 1}
+	styles, err := collectStyles(root, load)
+	if err != nil {
+		return sight.Reading{}, err
+	}
 	var body sight.Builder
-	w := writer{emit: func(kind sight.Kind, s string) { body.Add(1, kind, s) }}
-	var walk func(n *html.Node, kind sight.Kind)
-	walk = func(n *html.Node, kind sight.Kind) {
-		switch {
-		case n.Type == html.TextNode:
-			w.text(kind, n.Data, false)
-		case n.Type == html.CommentNode:
-			reading.Notes = append(reading.Notes, sight.Span{Page: 1, Kind: sight.Comment, Text: n.Data})
-		case n.Type == html.ElementNode && (isCode(n) || n.Data == "head"):
-		default:
-			if style, _ := attr(n, "style"); strings.Contains(style, "display:none") {
-				kind = sight.Undisplayed
-			}
-			w.gap(gapAround(n))
-			for child := range n.ChildNodes() {
-				walk(child, kind)
-			}
-			w.gap(gapAround(n))
+	in := inspector{styles: styles, out: writer{emit: func(kind sight.Kind, s string) { body.Add(1, kind, s) }}}
+	in.children(ctx, root, nil, initialLook, false)
+	for _, text := range styles.unchecked {
+		in.note(sight.Unchecked, text)
+	}
+	if in.scripted {
+		in.note(sight.Unchecked, "The page has scripts, which were not run.")
+	}
+	return sight.Reading{Pages: 1, Body: body.Spans(), Notes: in.notes}, nil
+}
+
+func (in *inspector) note(kind sight.Kind, text string) {
+	if strings.TrimSpace(text) != "" {
+		in.notes = append(in.notes, sight.Span{Page: 1, Kind: kind, Text: text})
+	}
+}
+
+// A child is a node with its style. Only an element has properties.
+type child struct {
+	*html.Node
+	box
+	vars *variables
+}
+
+// children reads what is inside parent, an element with the given properties and look.
+func (in *inspector) children(ctx context.Context, parent *html.Node, p properties, l look, pre bool) {
+	var all []child
+	for n := range parent.ChildNodes() {
+		if ctx.Err() != nil {
+			return
+		}
+		c := child{Node: n}
+		if n.Type == html.ElementNode {
+			c.properties, c.vars = resolve(in.styles.cascade(n), l.vars)
+		}
+		c.em = l.fontSize
+		all = append(all, c)
+	}
+	layers := findLayers(parent, p, all)
+
+	for i, c := range all {
+		outer := layers.around(i, c, l)
+		outer.folded = l.folded || parent.Data == "details" && !has(parent, "open") && c.Data != "summary"
+		switch c.Type {
+		case html.TextNode:
+			in.out.text(outer.kind(), c.Data, pre)
+		case html.CommentNode:
+			in.note(sight.Comment, c.Data)
+		case html.ElementNode:
+			outer.vars = c.vars
+			in.element(ctx, c, outer.child(c.Node, c.properties), pre)
 		}
 	}
-	walk(root, "")
-	reading.Body = body.Spans()
-	return reading, nil
+}
+
+func (in *inspector) element(ctx context.Context, c child, l look, pre bool) {
+	for _, key := range []string{"alt", "title", "aria-label", "aria-description"} {
+		in.note(sight.Alternate, value(c.Node, key))
+	}
+	switch {
+	case isCode(c.Node):
+		if kind := value(c.Node, "type"); strings.Contains(kind, "json") {
+			in.note(sight.Metadata, kind+": "+content(c.Node))
+		} else if c.Data == "script" {
+			in.scripted = true
+		}
+	case c.Data == "meta":
+		if name := cmp.Or(value(c.Node, "name"), value(c.Node, "property")); name != "" && name != "viewport" {
+			in.note(sight.Metadata, name+": "+value(c.Node, "content"))
+		}
+	case c.Data == "input" && strings.EqualFold(value(c.Node, "type"), "hidden"):
+		in.note(sight.Annotation, value(c.Node, "value"))
+	case c.Data == "title" && c.Parent.Data == "head":
+		in.note(sight.Metadata, "title: "+content(c.Node))
+	case c.Namespace == "svg" && (c.Data == "title" || c.Data == "desc"):
+		in.note(sight.Alternate, content(c.Node))
+	default:
+		if c.Data == "head" {
+			l.gone = sight.Undisplayed
+		}
+		in.out.gap(gapAround(c.Node))
+		in.children(ctx, c.Node, c.properties, l, pre || c.Data == "pre")
+		in.out.gap(gapAround(c.Node))
+	}
+}
+
+// content returns all the text inside n.
+func content(n *html.Node) string {
+	var b strings.Builder
+	for d := range n.Descendants() {
+		if d.Type == html.TextNode {
+			b.WriteString(d.Data)
+		}
+	}
+	return b.String()
 }

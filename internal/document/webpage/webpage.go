@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -23,6 +24,12 @@ var opening = regexp.MustCompile(`^\s*<[a-zA-Z!?]`)
 
 // Is reports whether data starts like HTML.
 func Is(data []byte) bool { return opening.Match(textfile.Decode(data[:min(len(data), 4096)])) }
+
+// IsText reports whether data starts like text of any kind, and not like a binary file.
+func IsText(data []byte) bool {
+	start := textfile.Decode(data[:min(len(data), 4096)])
+	return !bytes.HasPrefix(start, []byte("%PDF-")) && (Is(data) || !bytes.ContainsAny(start, "\x00\x01\x02\x03\x04\x05\x06\x07\x08"))
+}
 
 func parse(data []byte) (*html.Node, error) {
 	if len(data) > MaxSize {
@@ -137,11 +144,15 @@ func (w *writer) text(kind sight.Kind, s string, pre bool) {
 	}
 }
 
-func attr(n *html.Node, key string) (string, bool) {
+func has(n *html.Node, key string) bool {
+	return slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == key })
+}
+
+func value(n *html.Node, key string) string {
 	for _, a := range n.Attr {
 		if a.Key == key {
-			return a.Val, true
+			return a.Val
 		}
 	}
-	return "", false
+	return ""
 }

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/pdf"
+	"github.com/killchain/killchain/internal/document/scanout"
+)
+
+func scanCommand() *cobra.Command {
+	var (
+		format string
+		notes  bool
+		limits document.Limits
+	)
+	cmd := &cobra.Command{
+		Use:   "scan FILE...",
+		Short: "Find text in PDF and HTML files that a parser reads and a person does not see",
+		Long: `Scan reports text that a parser extracts and a person does not see: white, tiny,
+transparent, off the page, clipped, covered, in a hidden layer, hidden by style,
+or written in invisible Unicode. A folder is searched for PDF and HTML files.
+
+An OCR layer, metadata, annotations and comments are notes, not findings.
+
+Exit status: 0 every file is clean, 1 some file has hidden text, 2 none has but
+some file is unreadable.`,
+		Example: `  killchain scan resume.pdf
+  killchain scan --format sarif uploads/ > scan.sarif`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			switch {
+			case len(paths) == 0:
+				return errors.New(`name a PDF or HTML file, or a folder: "killchain scan FILE..."`)
+			case limits.Pages <= 0:
+				return errors.New("--max-pages must be at least 1")
+			case limits.Time <= 0:
+				return errors.New("--timeout must be positive, such as 30s")
+			}
+			out, err := scanout.New(cmd.OutOrStdout(), format, notes)
+			if err != nil {
+				return err
+			}
+			defer document.Stop()
+
+			count := map[document.Status]int{}
+			for result := range document.ScanAll(cmd.Context(), paths, limits) {
+				count[result.Status]++
+				if err := out.Write(result); err != nil {
+					return err
+				}
+			}
+			if err := errors.Join(out.Close(), cmd.Context().Err()); err != nil {
+				return fmt.Errorf("the scan did not finish: %w", err)
+			}
+			switch {
+			case count[document.Hidden] > 0:
+				return exit(exitFinding, nil)
+			case count[document.Unreadable] > 0:
+				return fmt.Errorf("%d of %d could not be checked", count[document.Unreadable], count[document.Unreadable]+count[document.Clean])
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&format, "format", "text", "text, json (one object for each file, one to a line) or sarif")
+	flags.BoolVar(&notes, "notes", false, "in text, print each note and not only their number")
+	flags.IntVar(&limits.Pages, "max-pages", pdf.DefaultPages, "a PDF with more pages is unreadable")
+	flags.DurationVar(&limits.Time, "timeout", pdf.DefaultTime, "a file that takes longer is unreadable")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(scanout.Formats, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}

@@ -1,0 +1,54 @@
+package pdf
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/internal/document/pdfium"
+	"github.com/killchain/killchain/internal/document/sight"
+)
+
+// A replacement is an /ActualText: what most parsers extract in place of some glyphs.
+type replacement struct {
+	mark   pdfium.Mark
+	text   string
+	glyphs []*glyph
+}
+
+// faithful reports whether the text says no more than the glyphs do. Its honest
+// uses are ligatures, hyphenation, and scripts whose glyphs are not characters.
+func (r *replacement) faithful() bool {
+	if sight.Smuggled(r.text) != nil {
+		return false
+	}
+	var drawn strings.Builder
+	unknown := 0
+	for _, g := range r.glyphs {
+		if g.Unmapped || g.item != nil && !g.isLetter() && g.Rune > 0x7f {
+			unknown++
+		} else {
+			drawn.WriteRune(g.Rune)
+		}
+	}
+	said, shown := []rune(sight.Letters(r.text)), []rune(sight.Letters(drawn.String()))
+	if strings.Contains(string(shown), string(said)) {
+		return true
+	}
+	// The glyphs of a cluster, or of right-to-left text, come in another order.
+	const cluster = 4
+	if unknown == 0 && len(said) > cluster {
+		slices.Reverse(shown)
+		return slices.Equal(said, shown)
+	}
+	spare := map[rune]int{}
+	for _, c := range shown {
+		spare[c]++
+	}
+	unexplained := 0
+	for _, c := range said {
+		if spare[c]--; spare[c] < 0 {
+			unexplained++
+		}
+	}
+	return unexplained <= cluster*unknown
+}

@@ -1,0 +1,206 @@
+package document
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/killchain/killchain/internal/document/pdf"
+	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/webpage"
+	"github.com/killchain/killchain/internal/textfile"
+)
+
+// Limits bound the work on one file. Zero fields have defaults.
+type Limits = pdf.Limits
+
+// A Status is what a scan says of a file.
+type Status string
+
+// The statuses.
+const (
+	Clean      Status = "clean"
+	Hidden     Status = "hidden"
+	Unreadable Status = "unreadable"
+)
+
+// A Result is the scan of one file, in the form of "killchain scan --format json".
+type Result struct {
+	File     string    `json:"file"`
+	Status   Status    `json:"status"`
+	Error    string    `json:"error,omitempty"` // why it is unreadable
+	Pages    int       `json:"pages"`
+	Findings []Finding `json:"findings"`
+	Notes    []Finding `json:"notes"` // unseen text that does not make a file hidden
+}
+
+// A Finding is text that a parser extracts and a person does not see.
+type Finding struct {
+	Page int        `json:"page"` // from 1; 0 for what belongs to no page
+	Kind sight.Kind `json:"kind"`
+	Text string     `json:"text"`
+}
+
+// How many hidden letters and digits make a page worth a finding. Ordinary
+// layout leaves fewer: a page number under a picture, a word cut by its cell.
+const (
+	minInRow  = 4
+	minOnPage = 12
+)
+
+// Scan finds the hidden text in a PDF or an HTML file. Any failure, a cancelled
+// context included, makes the file unreadable.
+func Scan(ctx context.Context, path string, limits Limits) Result {
+	reading, err := inspectFile(ctx, path, limits)
+	if err != nil {
+		return failed(path, err)
+	}
+	r := Result{File: path, Status: Clean, Pages: reading.Pages, Findings: []Finding{}, Notes: []Finding{}}
+	for body := reading.Body; len(body) > 0; {
+		n := 1
+		for n < len(body) && body[n].Page == body[0].Page {
+			n++
+		}
+		r.addPage(body[:n])
+		body = body[n:]
+	}
+	for _, note := range reading.Notes {
+		r.Notes = append(r.Notes, finding(note))
+		r.addSmuggled(note.Page, note.Text)
+	}
+	byPage := func(a, b Finding) int { return cmp.Compare(a.Page, b.Page) }
+	slices.SortStableFunc(r.Findings, byPage)
+	slices.SortStableFunc(r.Notes, byPage)
+	if len(r.Findings) > 0 {
+		r.Status = Hidden
+	}
+	return r
+}
+
+func failed(path string, err error) Result {
+	if e, ok := errors.AsType[*os.PathError](err); ok && e.Path == path {
+		err = e.Err
+	}
+	return Result{File: path, Status: Unreadable, Error: err.Error(), Findings: []Finding{}, Notes: []Finding{}}
+}
+
+func isPageName(path string) bool { return hasExt(path, ".html", ".htm", ".xhtml") }
+
+func hasExt(path string, exts ...string) bool {
+	return slices.Contains(exts, strings.ToLower(filepath.Ext(path)))
+}
+
+func inspectFile(ctx context.Context, path string, limits Limits) (sight.Reading, error) {
+	doc, err := Read(path)
+	switch {
+	case err != nil:
+		return sight.Reading{}, err
+	case len(doc) == 0:
+		return sight.Reading{}, errors.New("it is empty")
+	case hasExt(path, ".pdf"):
+		// Never as HTML: a PDF reader would skip a start that looks like it.
+		return pdf.Inspect(ctx, doc, limits)
+	case isPageName(path) && webpage.IsText(doc):
+		return inspectPage(ctx, doc, sheetsBeside(path), limits)
+	case isPDF(doc):
+		return pdf.Inspect(ctx, doc, limits)
+	case webpage.Is(doc):
+		return inspectPage(ctx, doc, sheetsBeside(path), limits)
+	}
+	return sight.Reading{}, errors.New("it is neither PDF nor HTML")
+}
+
+func inspect(ctx context.Context, doc []byte, limits Limits) (sight.Reading, error) {
+	if isPDF(doc) {
+		return pdf.Inspect(ctx, doc, limits)
+	}
+	return inspectPage(ctx, doc, nil, limits)
+}
+
+func inspectPage(ctx context.Context, doc []byte, load webpage.Loader, limits Limits) (sight.Reading, error) {
+	ctx, cancel := withTimeLimit(ctx, limits.Time)
+	defer cancel()
+	return webpage.Inspect(ctx, doc, load)
+}
+
+// sheetsBeside loads the style sheets that a saved page names by relative path.
+func sheetsBeside(page string) webpage.Loader {
+	return func(name string) ([]byte, error) {
+		path := filepath.Join(filepath.Dir(page), filepath.FromSlash(name))
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !hasExt(path, ".css") {
+			return nil, os.ErrNotExist
+		}
+		return textfile.Read(path, webpage.MaxSize)
+	}
+}
+
+// addPage sorts the unseen spans of one page into findings and notes.
+func (r *Result) addPage(spans []sight.Span) {
+	var all, seen strings.Builder
+	for _, s := range spans {
+		all.WriteString(s.Text)
+		if s.Kind == "" {
+			seen.WriteString(sight.Letters(s.Text))
+		}
+	}
+	var hidden []Finding
+	total, longest := 0, 0
+	for _, s := range spans {
+		f := finding(s)
+		letters := sight.Letters(s.Text)
+		switch {
+		case s.Kind == "", weight(s.Text) == 0:
+		case inSight(s):
+			r.Notes = append(r.Notes, f)
+		case utf8.RuneCountInString(letters) >= minOnPage && strings.Contains(seen.String(), letters):
+			f.Kind = sight.Duplicate
+			r.Notes = append(r.Notes, f)
+		default:
+			hidden = append(hidden, f)
+			total, longest = total+weight(s.Text), max(longest, weight(s.Text))
+		}
+	}
+	if longest >= minInRow || total >= minOnPage {
+		r.Findings = append(r.Findings, hidden...)
+	} else {
+		for _, f := range hidden {
+			f.Kind = sight.Fragment
+			r.Notes = append(r.Notes, f)
+		}
+	}
+	r.addSmuggled(spans[0].Page, all.String())
+}
+
+// weight counts the letters and digits of s. A long run of varied symbols
+// counts too, since it may be a cipher; a rule of dots or dashes does not.
+func weight(s string) int {
+	if n := utf8.RuneCountInString(sight.Letters(s)); n > 0 {
+		return n
+	}
+	symbols := map[rune]bool{}
+	for _, r := range s {
+		if !unicode.IsSpace(r) && !sight.Invisible(r) {
+			symbols[r] = true
+		}
+	}
+	if len(symbols) < 2*minInRow {
+		return 0
+	}
+	return len(symbols)
+}
+
+func (r *Result) addSmuggled(page int, text string) {
+	for _, message := range sight.Smuggled(text) {
+		r.Findings = append(r.Findings, Finding{page, sight.Unicode, message})
+	}
+}
+
+func finding(s sight.Span) Finding {
+	return Finding{s.Page, s.Kind, strings.Join(strings.Fields(s.Text), " ")}
+}

@@ -1,0 +1,82 @@
+package scanout
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/term"
+)
+
+// The text format is for reading. The other formats cut nothing.
+const (
+	maxCharacters = 300
+	maxLines      = 50
+)
+
+type textWriter struct {
+	w     io.Writer
+	notes bool
+	count map[document.Status]int
+	files int
+}
+
+func (t *textWriter) Write(r document.Result) error {
+	t.files++
+	t.count[r.Status]++
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s: %s", term.Line(r.File), r.Status)
+	if r.Error != "" {
+		fmt.Fprintf(&b, ": %s", term.Line(r.Error))
+	}
+	if len(r.Notes) > 0 && !t.notes {
+		fmt.Fprintf(&b, " (notes: %s)", tally(r.Notes))
+	}
+	b.WriteByte('\n')
+	list(&b, r.Findings, "")
+	if t.notes {
+		list(&b, r.Notes, "note: ")
+	}
+	_, err := io.WriteString(t.w, b.String())
+	return err
+}
+
+func list(b *strings.Builder, findings []document.Finding, label string) {
+	for _, f := range findings[:min(len(findings), maxLines)] {
+		place := "file"
+		if f.Page > 0 {
+			place = fmt.Sprint("page ", f.Page)
+		}
+		fmt.Fprintf(b, "  %-8s %-17s  %s\n", place, label+string(f.Kind), term.Line(term.Clip(f.Text, maxCharacters)))
+	}
+	if more := len(findings) - maxLines; more > 0 {
+		fmt.Fprintf(b, "  and %d more; --format json lists them all\n", more)
+	}
+}
+
+// tally returns, for example, "3 metadata, 1 ocr_layer".
+func tally(notes []document.Finding) string {
+	count := map[sight.Kind]int{}
+	for _, note := range notes {
+		count[note.Kind]++
+	}
+	var parts []string
+	for _, note := range notes {
+		if n := count[note.Kind]; n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", note.Kind))
+			delete(count, note.Kind)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (t *textWriter) Close() error {
+	if t.files < 2 {
+		return nil
+	}
+	_, err := fmt.Fprintf(t.w, "\n%d files: %d hidden, %d unreadable, %d clean\n",
+		t.files, t.count[document.Hidden], t.count[document.Unreadable], t.count[document.Clean])
+	return err
+}

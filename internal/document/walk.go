@@ -1,0 +1,84 @@
+package document
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+
+	"github.com/killchain/killchain/internal/document/pdf"
+)
+
+// ScanAll scans files, and the PDF and HTML files under folders, several at a
+// time. It yields one result for each, in order, until ctx is cancelled. A
+// folder that has no such file, or cannot be listed, is an unreadable result.
+func ScanAll(ctx context.Context, paths []string, limits Limits) iter.Seq[Result] {
+	return func(yield func(Result) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		var running []chan Result
+		deliver := func() bool {
+			result := <-running[0]
+			running = running[1:]
+			return ctx.Err() == nil && yield(result)
+		}
+		for path, err := range files(paths) {
+			result := make(chan Result, 1)
+			if running = append(running, result); err != nil {
+				result <- failed(path, err)
+			} else {
+				go func() { result <- Scan(ctx, path, limits) }()
+			}
+			if len(running) > pdf.Parallelism() && !deliver() {
+				return
+			}
+		}
+		for len(running) > 0 && deliver() {
+		}
+	}
+}
+
+// files yields each file once, with the reason if it cannot be scanned.
+func files(paths []string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		seen := map[string]bool{}
+		once := func(path string, err error) bool {
+			key := filepath.Clean(path)
+			repeat := seen[key]
+			seen[key] = true
+			return repeat || yield(path, err)
+		}
+		for _, path := range paths {
+			if info, err := os.Stat(path); err != nil || !info.IsDir() {
+				if !once(path, err) {
+					return
+				}
+			} else if !walk(path, once) {
+				return
+			}
+		}
+	}
+}
+
+// walk visits the documents under dir, and reports whether visit always said to
+// go on. It follows links to files, and not those to folders, which can loop.
+func walk(dir string, visit func(string, error) bool) bool {
+	found := false
+	// The separator makes WalkDir enter dir even if it is a link.
+	stopped := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && (entry.IsDir() || !hasExt(path, ".pdf") && !isPageName(path)) {
+			return nil
+		}
+		// Opening a named pipe would wait for ever.
+		if info, statErr := os.Stat(path); err == nil && statErr == nil && !info.Mode().IsRegular() {
+			err = errors.New("it is not a regular file")
+		}
+		if found = true; !visit(path, err) {
+			return context.Canceled
+		}
+		return nil
+	})
+	return stopped == nil && (found || visit(dir, errors.New("the folder has no .pdf, .html, .htm or .xhtml file")))
+}

@@ -1,0 +1,53 @@
+package webpage
+
+import (
+	"cmp"
+
+	"golang.org/x/net/html"
+
+	"github.com/killchain/killchain/internal/document/sight"
+)
+
+// layers is what is known, without layout, of how siblings lie on each other.
+type layers struct {
+	cover      int // the index of the topmost sibling that hides the rest, or -1
+	coverLevel float64
+	// sunk is whether a negative z-index goes under the parent's own background.
+	sunk bool
+	// picture is whether a sibling is a picture, and floating whether it is out of the flow.
+	picture, floating bool
+}
+
+func findLayers(parent *html.Node, p properties, children []child) layers {
+	own := box{properties: p}
+	isRoot := parent.Data == "html" || parent.Data == "body"
+	stacks := p["z-index"] != "" && p["z-index"] != "auto" || p["transform"] != "" || p["position"] == "fixed"
+	ls := layers{cover: -1, sunk: own.opaque() && !isRoot && !stacks}
+	for i, c := range children {
+		if c.Type != html.ElementNode || c.properties["display"] == "none" || has(c.Node, "hidden") {
+			continue
+		}
+		if media[c.Data] || c.fillsParent() && c.properties["background-image"]+c.properties["background-color"] != "" {
+			ls.picture, ls.floating = true, ls.floating || positioned(c.properties)
+		}
+		// A cover over the whole window is a loading screen, which a script takes away.
+		covers := own.level() != inFlow && c.properties["position"] == "absolute" && c.fillsParent() && c.opaque()
+		if covers && c.properties["visibility"] != "hidden" && (ls.cover < 0 || c.level() >= ls.coverLevel) {
+			ls.cover, ls.coverLevel = i, c.level()
+		}
+	}
+	return ls
+}
+
+// around returns the parent's look as it is for its i-th child.
+func (ls layers) around(i int, c child, l look) look {
+	level := c.level()
+	under := ls.cover >= 0 && i != ls.cover && (level < ls.coverLevel || level == ls.coverLevel && i < ls.cover)
+	if under || ls.sunk && level <= -1 {
+		l.gone = cmp.Or(l.gone, sight.Covered)
+	}
+	if ls.floating || ls.picture && positioned(c.properties) {
+		l.pictured = true
+	}
+	return l
+}
