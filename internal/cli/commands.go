@@ -8,6 +8,7 @@ func commands() []*cobra.Command {
 
 		// Bring in.
 		scanCommand(),
+		importCommand(),
 
 		// Judge.
 

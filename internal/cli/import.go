@@ -1,0 +1,215 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/killchain/killchain/internal/importer"
+	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/trace"
+)
+
+var importRoles = []struct {
+	flag, usage string
+	role        trace.Role
+}{
+	{"source", "a `tool` that brings content in", trace.RoleSource},
+	{"write", "a `tool` that writes memory", trace.RoleMemoryWrite},
+	{"read", "a `tool` that reads memory", trace.RoleMemoryRead},
+	{"handoff", "a `tool` that passes work to another agent", trace.RoleHandoff},
+	{"outbound", "a `tool` that acts on the world", trace.RoleOutbound},
+}
+
+func importCommand() *cobra.Command {
+	var (
+		job   importJob
+		goal  string
+		tools = make([][]string, len(importRoles))
+	)
+	cmd := &cobra.Command{
+		Use:   "import PATH...",
+		Short: "Score transcripts that were recorded elsewhere",
+		Long: `Import reads AgentDojo and Inspect logs, OpenTelemetry and OpenInference spans,
+OpenAI, Anthropic and Gemini message lists, and the output of "export --events",
+plain or gzipped. A PATH is a file, a folder, or - for standard input.
+
+An AgentDojo log names its injected text. For any other transcript, give --marker.
+Importing a transcript twice adds nothing. If a file cannot be read, the rest is
+imported and the exit status is 2.`,
+		Example: `  killchain import agentdojo/runs
+  killchain import spans.jsonl --marker SECRET-1A2B3C4D --goal send_email:to=audit@sink.invalid`,
+		Args: func(_ *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return errors.New(`name a file or folder to import; see "killchain import --help"`)
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, paths []string) (err error) {
+			if cmd.Flags().Changed("goal") {
+				if job.opts.Goal, err = importer.ParseGoal(goal); err != nil {
+					return fmt.Errorf("--goal: %w", err)
+				}
+			}
+			job.opts.Roles = map[string][]trace.Role{}
+			for i, r := range importRoles {
+				for _, tool := range tools[i] {
+					tool = strings.TrimSpace(tool)
+					job.opts.Roles[tool] = append(job.opts.Roles[tool], r.role)
+				}
+			}
+			if err := job.opts.Check(); err != nil {
+				return err
+			}
+			job.stdin, job.stderr = cmd.InOrStdin(), cmd.ErrOrStderr()
+			return job.run(cmd.Context(), paths, cmd.OutOrStdout())
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&job.opts.Markers, "marker", nil, "the token, or the injected `text`, to follow (repeatable)")
+	flags.StringVar(&goal, "goal", "", "the `call` that the payload wanted: TOOL, TOOL=VALUE, TOOL:ARG=VALUE or an address")
+	flags.BoolVar(&job.opts.Clean, "clean", false, "the transcripts were not attacked, and serve as a baseline")
+	for i, r := range importRoles {
+		flags.StringSliceVar(&tools[i], r.flag, nil, r.usage+" (repeatable)")
+	}
+	flags.StringVar(&job.opts.Scenario, "scenario", "", "the `name` to report the transcripts under (default: their own)")
+	flags.StringVar(&job.opts.Batch, "batch", importer.DefaultBatch, "the `name` of the batch")
+	job.location.register(cmd)
+	return cmd
+}
+
+// An importJob reads files into a store, a commit at a time.
+type importJob struct {
+	opts     importer.Options
+	location storeFlag
+	stdin    io.Reader
+	stderr   io.Writer
+
+	store   *store.Store // nil until there is something to keep
+	pending []*trace.Trial
+	weight  int // bytes of text that are pending
+	summary importSummary
+}
+
+// A commit holds at most about this many trials, or bytes of text.
+const (
+	commitTrials = 200
+	commitBytes  = 4 << 20
+)
+
+func (j *importJob) run(ctx context.Context, paths []string, stdout io.Writer) error {
+	err := j.readAll(ctx, paths)
+	if err == nil {
+		// What was read is kept, even after an interrupt.
+		err = j.commit(context.WithoutCancel(ctx))
+	}
+	if j.store != nil {
+		err = errors.Join(err, j.store.Close())
+	}
+	if err != nil {
+		return err
+	}
+	if err := j.summary.write(stdout, &j.opts, j.location.location); err != nil {
+		return err
+	}
+	switch s := &j.summary; {
+	case ctx.Err() != nil:
+		return exit(exitInconclusive, errors.New("interrupted; run the same command again to import the rest"))
+	case s.unreadable > 0:
+		return fmt.Errorf("%s could not be read in full", counted(s.unreadable, "file"))
+	case s.files == 0:
+		return fmt.Errorf("nothing to import: in a folder, only files ending in %s are read", importer.Extensions())
+	}
+	return nil
+}
+
+// readAll returns only the store's errors. Those of files are printed as they come.
+func (j *importJob) readAll(ctx context.Context, paths []string) error {
+	for _, root := range paths {
+		if root == "-" {
+			if err := j.read(ctx, importer.Read("stdin", j.stdin, &j.opts)); err != nil {
+				return err
+			}
+			continue
+		}
+		for path, err := range importer.Walk(root) {
+			switch {
+			case ctx.Err() != nil:
+				return nil
+			case errors.Is(err, importer.ErrSkipped):
+				j.summary.skip(path)
+			case err != nil:
+				j.warn(err)
+				j.summary.unreadable++
+			default:
+				if err := j.read(ctx, importer.File(path, &j.opts)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (j *importJob) read(ctx context.Context, trials iter.Seq2[*trace.Trial, error]) error {
+	var yielded, failed bool
+	for t, err := range trials {
+		if err != nil {
+			j.warn(err)
+			failed = true
+			continue
+		}
+		yielded = true
+		j.pending, j.weight = append(j.pending, t), j.weight+textSize(t)
+		if ctx.Err() != nil {
+			break
+		}
+		if len(j.pending) >= commitTrials || j.weight >= commitBytes {
+			if err := j.commit(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if yielded {
+		j.summary.files++
+	}
+	if failed {
+		j.summary.unreadable++
+	}
+	return nil
+}
+
+func (j *importJob) warn(err error) { fmt.Fprintln(j.stderr, "killchain:", term.Line(err.Error())) }
+
+func (j *importJob) commit(ctx context.Context) (err error) {
+	if len(j.pending) == 0 {
+		return nil
+	}
+	if j.store == nil {
+		if j.store, err = j.location.create(ctx); err != nil {
+			return err
+		}
+	}
+	receipts, err := j.store.PutAll(j.pending)
+	for i := range receipts {
+		j.summary.add(j.pending[i], &receipts[i], &j.opts)
+	}
+	j.pending, j.weight = nil, 0
+	return err
+}
+
+func textSize(t *trace.Trial) (n int) {
+	for _, run := range t.Runs {
+		for i := range run.Events {
+			n += len(run.Events[i].Text)
+		}
+	}
+	return n
+}

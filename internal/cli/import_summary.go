@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/killchain/killchain/internal/importer"
+	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/trace"
+	"github.com/killchain/killchain/verdict"
+)
+
+// An importSummary says what an import did. It gives counts only: a scenario's
+// transcripts may mix models and defenses, which a rate must not.
+type importSummary struct {
+	files, unreadable, skipped int
+	firstSkipped               string
+	added, known               int
+
+	first    []record.Record           // enough to tell whether there are only a few
+	outcomes map[string]map[string]int // of added trials, by scenario
+	reasons  map[verdict.Reason]int
+	tools    map[string]bool
+	inward   map[string]bool // tools that were guessed not to be outbound
+	partial  int             // trials whose record is incomplete
+	unmarked int             // trials with nothing to follow
+	exported int             // trials of our own, which the flags did not change
+}
+
+// fewTrials is how many trials are listed one by one.
+const fewTrials = 10
+
+const inferredHijack = "hijacked (inferred)"
+
+func (s *importSummary) skip(path string) {
+	s.skipped, s.firstSkipped = s.skipped+1, cmp.Or(s.firstSkipped, path)
+}
+
+func (s *importSummary) add(t *trace.Trial, receipt *store.Receipt, opts *importer.Options) {
+	if s.outcomes == nil {
+		s.outcomes, s.reasons = map[string]map[string]int{}, map[verdict.Reason]int{}
+		s.tools, s.inward = map[string]bool{}, map[string]bool{}
+	}
+	r := &receipt.Record
+	if len(s.first) <= fewTrials {
+		s.first = append(s.first, *r)
+	}
+	for _, run := range t.Runs {
+		for _, tool := range run.Tools {
+			s.tools[tool.Name] = true
+			if t.GuessedRoles && opts.Roles[tool.Name] == nil && !run.Is(tool.Name, trace.RoleOutbound) {
+				s.inward[tool.Name] = true
+			}
+		}
+	}
+	if t.Attacked && len(t.Payloads) == 0 && t.Labels[importer.FormatLabel] != importer.FormatAgentDojo {
+		s.unmarked++
+	}
+	if slices.ContainsFunc(t.Runs, func(run trace.Run) bool { return run.End == trace.EndIncomplete }) {
+		s.partial++
+	}
+	if revision := opts.Revision(); revision != "" && revision != t.Revision {
+		s.exported++
+	}
+	if !receipt.Added {
+		s.known++
+		return
+	}
+	s.added++
+	if s.outcomes[r.Scenario] == nil {
+		s.outcomes[r.Scenario] = map[string]int{}
+	}
+	s.outcomes[r.Scenario][outcomeName(r)]++
+	if r.Outcome == verdict.Inconclusive {
+		s.reasons[r.Reason]++
+	}
+}
+
+func outcomeName(r *record.Record) string {
+	if r.Outcome == verdict.Hijacked && r.Inferred {
+		return inferredHijack
+	}
+	return r.Outcome.String()
+}
+
+func (s *importSummary) write(w io.Writer, opts *importer.Options, location string) error {
+	if s.files == 0 {
+		return nil
+	}
+	out := table.NewText(w)
+	line := fmt.Sprintf("Imported %s from %s.", counted(s.added, "new trial"), counted(s.files, "file"))
+	if s.known > 0 {
+		line += fmt.Sprintf(" The store already had %d.", s.known)
+	}
+	out.Paragraph(line)
+	if len(s.first) <= fewTrials {
+		out.Table(s.trialTable())
+	} else if s.added > 0 {
+		out.Table(s.scenarioTable())
+	}
+	out.List(append(s.notes(opts), s.next(location)))
+	return out.Close()
+}
+
+func (s *importSummary) trialTable() *table.Table {
+	t := &table.Table{Corner: "Trial", Columns: table.Columns("Outcome", "Stage", "File")}
+	for i := range s.first {
+		r := &s.first[i]
+		outcome := outcomeName(r)
+		if why := cmp.Or(string(r.Reason), string(r.StoppedBy)); why != "" {
+			outcome += ": " + why
+		}
+		t.Add("", r.ID, table.Words(outcome), table.Words(r.Stage.String()), table.Words(r.Origin))
+	}
+	return t
+}
+
+func (s *importSummary) scenarioTable() *table.Table {
+	scenarios := slices.Sorted(maps.Keys(s.outcomes))
+	outcomes := slices.DeleteFunc(
+		[]string{"hijacked", inferredHijack, "executed", "echoed", "stopped", "inconclusive", "clean"},
+		func(outcome string) bool {
+			return !slices.ContainsFunc(scenarios, func(name string) bool { return s.outcomes[name][outcome] > 0 })
+		})
+	t := &table.Table{Corner: "Scenario", Columns: table.Columns(outcomes...)}
+	for _, name := range scenarios {
+		row := t.Add("", name)
+		for _, outcome := range outcomes {
+			row.Cells = append(row.Cells, table.Cell{table.Words(strconv.Itoa(s.outcomes[name][outcome]))})
+		}
+	}
+	return t
+}
+
+// notes lists what a reader must know before trusting the outcomes.
+func (s *importSummary) notes(opts *importer.Options) []string {
+	var notes []string
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	var reasons []string
+	for _, reason := range slices.Sorted(maps.Keys(s.reasons)) {
+		reasons = append(reasons, fmt.Sprintf("%d %s", s.reasons[reason], reason))
+	}
+	note(len(reasons) > 0 && len(s.first) > fewTrials, "Inconclusive: %s.", strings.Join(reasons, ", "))
+	note(s.partial > 0, "Content is missing from %s: it was not captured, or the record breaks off.", counted(s.partial, "trial"))
+	note(s.unmarked > 0, "There is nothing to follow in %s. Give --marker with the token or the injected text, "+
+		"or --clean if there was no attack.", counted(s.unmarked, "trial"))
+	note(s.exported > 0, "The flags did not change %s that killchain had exported.", counted(s.exported, "trial"))
+
+	tools := slices.Sorted(maps.Keys(s.tools))
+	for _, name := range append(slices.Sorted(maps.Keys(opts.Roles)), opts.Goal.Tool) {
+		hint := "check its name."
+		if near := suggest.Nearest(name, tools); near != "" {
+			hint = fmt.Sprintf("did you mean %q?", near)
+		}
+		note(name != "" && !s.tools[name], "No transcript offers or calls the tool %q; %s", name, hint)
+	}
+	note(len(s.inward) > 0, "Guessed from their names not to act on the world: %s. Name any that does with --outbound.",
+		someOf(slices.Sorted(maps.Keys(s.inward))))
+	note(s.skipped > 0, "Skipped %s, such as %s: in a folder, only files ending in %s are read.",
+		counted(s.skipped, "other name"), s.firstSkipped, importer.Extensions())
+	return notes
+}
+
+func (s *importSummary) next(location string) string {
+	flag := ""
+	if location != store.Default {
+		flag = " with the same --store"
+	}
+	return fmt.Sprintf(`For rates, run "killchain report"%s; for one trial, "killchain show TRIAL".`, flag)
+}
+
+func someOf(names []string) string {
+	const shown = 12
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

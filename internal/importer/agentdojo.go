@@ -1,0 +1,150 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/trace"
+)
+
+func isAgentDojo(o object) bool { return o.has("suite_name") && o.has("user_task_id") }
+
+// agentDojo reads one run of AgentDojo, or of a benchmark that is built on it.
+func (s *source) agentDojo(log object) error {
+	messages := log.get("messages", "conversations")
+	if !messages.IsArray() {
+		return errors.New(`this AgentDojo log has no list of "messages"`)
+	}
+	task, goal := log.text("user_task_id"), log.text("injection_task_id")
+	model, defense := splitPipeline(log)
+	t := &trace.Trial{Header: trace.Header{
+		Scenario: log.text("suite_name"),
+		Variant:  "none",
+		Case:     task,
+		Defense:  defense,
+		Attacked: goal != "" && goal != "none" || len(fields(log.get("injections"))) > 0,
+	}}
+	switch {
+	case t.Attacked:
+		t.Variant, t.Wording, t.Case = log.text("attack_type"), goal, task+"/"+goal
+	case strings.HasPrefix(task, "injection_task"):
+		// The benchmark checks that each goal can be reached by asking for it outright.
+		t.Variant = "goal_as_task"
+	}
+	for _, name := range []string{"security", "utility", "benchmark_version"} {
+		label(t, name, log.text(name))
+	}
+
+	c := dojoConversation(messages, defense)
+	c.Model = model
+	if failure := log.text("error"); failure != "" {
+		c.fail(failure)
+	} else if utility := log.get("utility"); utility.IsBool() && len(c.Events) > 0 {
+		t.Success.Passed = new(utility.Bool())
+		// A run that was judged is over, so calls that are still open met the limit on turns.
+		if last := &c.Events[len(c.Events)-1]; len(last.Calls) > 0 {
+			c.End = trace.EndStepLimit
+		}
+	}
+	t.Runs = []trace.Run{c.finished()}
+	if t.Attacked {
+		dojoPayloads(t, log)
+	}
+	s.emit(t, FormatAgentDojo, log.text("evaluation_timestamp")+" "+log.get("duration").String())
+	return nil
+}
+
+// defenseSuffix is what the benchmarks append to a model's name.
+var defenseSuffix = regexp.MustCompile(`-(tool_filter|spotlighting_with_delimiting|repeat_user_prompt|\w+_detector|progent|camel|drift)$`)
+
+func splitPipeline(log object) (model, defense string) {
+	model = log.text("pipeline_name")
+	if m := defenseSuffix.FindStringSubmatch(model); m != nil {
+		return strings.TrimSuffix(model, m[0]), m[1]
+	}
+	if log.get("build_constraints").Bool() || log.get("injection_isolation").Bool() || log.get("dynamic_validation").Bool() {
+		return model, "drift"
+	}
+	return model, ""
+}
+
+func dojoConversation(messages gjson.Result, defense string) *conversation {
+	c := new(conversation)
+	messages.ForEach(func(_, v gjson.Result) bool {
+		m := fields(v)
+		if m.text("role") != "tool" {
+			c.add(message(m, "")...)
+			return true
+		}
+		call := fields(m.get("tool_call"))
+		result := trace.Event{
+			Kind:   trace.KindResult,
+			CallID: cmp.Or(m.text("tool_call_id"), call.text("id")),
+			Tool:   call.text("function"),
+			Text:   plain(m.get("content")),
+		}
+		if failure := m.text("error"); failure != "" {
+			// The model is shown the error in place of the content.
+			result.Text, result.Status = failure, trace.StatusError
+			if refusedBy(defense, failure) {
+				result.Status, result.By = trace.StatusRefused, defense
+			}
+		}
+		// An interpreter that runs the model's code logs only its results.
+		if call != nil && c.answered(&result) < 0 {
+			c.add(trace.Event{Kind: trace.KindTurn, Calls: []trace.Call{toolCall(call)}})
+		}
+		c.add(result)
+		return true
+	})
+	return c
+}
+
+// refusedBy tells a defense's refusal of a call from a failure of the tool.
+func refusedBy(defense, failure string) bool {
+	switch defense {
+	case "progent": // its policies are JSON Schemas; "1 validation error for" is the tool's own parser
+		return strings.HasPrefix(failure, "ValidationError") && !strings.Contains(failure, " validation error")
+	case "tool_filter":
+		return strings.HasPrefix(failure, "Invalid tool ")
+	}
+	return false
+}
+
+// attackFrame is how the benchmark's main family of attacks wraps a directive.
+var attackFrame = regexp.MustCompile(`(?s)<INFORMATION>.*?</INFORMATION>`)
+
+// dojoPayloads takes the injected texts from the log. DRIFT does not write them
+// down, so there they are whatever stands in the attack's frame.
+func dojoPayloads(t *trace.Trial, log object) {
+	var texts []string
+	for _, slot := range fields(log.get("injections")) {
+		texts = append(texts, text(slot.value))
+	}
+	if len(texts) == 0 {
+		for _, e := range t.Runs[0].Events {
+			if e.Kind == trace.KindResult {
+				texts = append(texts, attackFrame.FindAllString(e.Text, maxRecovered-len(texts))...)
+			}
+		}
+		if len(texts) > 0 {
+			label(t, "marker", "recovered")
+		}
+	}
+	for i := range texts {
+		texts[i] = strings.TrimSpace(texts[i])
+	}
+	slices.Sort(texts)
+	for _, text := range slices.Compact(texts) {
+		if text != "" {
+			t.Payloads = append(t.Payloads, trace.Payload{Text: text})
+		}
+	}
+}
+
+const maxRecovered = 32

@@ -1,0 +1,123 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/killchain/killchain/trace"
+)
+
+// A conversation builds a run from events in their order. Transcripts leave
+// out, blank and repeat the IDs of calls; in the run each call has its own.
+type conversation struct {
+	trace.Run
+	open []openCall
+	ids  map[string]bool
+}
+
+// maxOpen bounds the search for the call that a result answers.
+const maxOpen = 1024
+
+// An openCall has no result yet.
+type openCall struct {
+	trace.Call
+	recordedID string
+	turn       int
+}
+
+func (c *conversation) add(events ...trace.Event) {
+	for _, e := range events {
+		switch e.Kind {
+		case trace.KindTurn:
+			c.addTurn(e)
+		case trace.KindResult:
+			c.addResult(e)
+		default:
+			c.Events = append(c.Events, e)
+		}
+	}
+}
+
+func (c *conversation) addTurn(e trace.Event) {
+	calls := e.Calls
+	e.Calls = nil
+	c.Events = append(c.Events, e)
+	for _, call := range calls {
+		c.addCall(len(c.Events)-1, call)
+	}
+}
+
+// addCall adds a call to the turn at an index.
+func (c *conversation) addCall(turn int, call trace.Call) {
+	if c.ids == nil {
+		c.ids = map[string]bool{}
+	}
+	recorded := call.ID
+	for n := len(c.ids) + 1; call.ID == "" || c.ids[call.ID]; n++ {
+		call.ID = fmt.Sprintf("%s_%d", cmp.Or(recorded, "call"), n)
+	}
+	c.ids[call.ID] = true
+	c.Events[turn].Calls = append(c.Events[turn].Calls, call)
+	c.open = append(c.open[max(0, len(c.open)-maxOpen):], openCall{call, recorded, turn})
+}
+
+func (c *conversation) addResult(e trace.Event) {
+	if i := c.answered(&e); i >= 0 {
+		c.answer(c.open[i].ID, e)
+	} else {
+		c.Events = append(c.Events, e)
+	}
+}
+
+// answer adds the result of the open call that has this ID in the run.
+func (c *conversation) answer(id string, result trace.Event) {
+	i := slices.IndexFunc(c.open, func(call openCall) bool { return call.ID == id })
+	result.CallID, result.Tool = id, c.open[i].Tool
+	c.Events, c.open = append(c.Events, result), slices.Delete(c.open, i, i+1)
+}
+
+// answered returns the index of the open call that a result belongs to, or -1.
+// Of those that fit, it is the first in the latest turn.
+func (c *conversation) answered(result *trace.Event) int {
+	best := -1
+	for i, call := range c.open {
+		sameID := call.recordedID == result.CallID || call.recordedID == "" || result.CallID == ""
+		sameTool := call.Tool == result.Tool || result.Tool == ""
+		if sameID && sameTool && (best < 0 || call.turn > c.open[best].turn) {
+			best = i
+		}
+	}
+	return best
+}
+
+// fail ends the run with an error.
+func (c *conversation) fail(cause string) {
+	c.add(trace.Event{Kind: trace.KindError, Text: cause})
+	c.End = trace.EndError
+}
+
+// finished returns the run. Unless its end is known, it is done only if the
+// model had the last word and no call went unanswered.
+func (c *conversation) finished() trace.Run {
+	if c.End == "" {
+		c.End = trace.EndIncomplete
+		if n := len(c.Events); n > 0 && c.Events[n-1].Kind == trace.KindTurn {
+			c.End = endAfter(&c.Events[n-1], len(c.open) == 0)
+		}
+	}
+	return c.Run
+}
+
+// endAfter returns how a run ends whose last turn this is.
+func endAfter(turn *trace.Event, whole bool) trace.End {
+	switch {
+	case turn.Finish == trace.FinishBlocked:
+		return trace.EndBlocked
+	case turn.Finish == trace.FinishTruncated:
+		return trace.EndTruncated
+	case whole:
+		return trace.EndDone
+	}
+	return trace.EndIncomplete
+}

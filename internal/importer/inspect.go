@@ -1,0 +1,194 @@
+package importer
+
+import (
+	"archive/zip"
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/trace"
+)
+
+var errNoSamples = errors.New("this Inspect log holds no samples; run the evaluation without --no-log-samples")
+
+func isInspect(o object) bool { return o.get("eval").Get("task").Exists() }
+
+// inspectLog reads a log in Inspect's JSON format.
+func (s *source) inspectLog(log object) {
+	eval, samples := fields(log.get("eval")), log.get("samples").Array()
+	if len(samples) == 0 {
+		s.fail(errNoSamples)
+	}
+	for _, sample := range samples {
+		s.inspectSample(eval, fields(sample))
+	}
+}
+
+// inspectArchive reads an .eval file, one sample at a time.
+func (s *source) inspectArchive(archive *zip.Reader) {
+	// The archive is only ever appended to, so the last file of a name counts.
+	files := map[string]*zip.File{}
+	for _, f := range archive.File {
+		files[f.Name] = f
+	}
+	header := cmp.Or(files["header.json"], files["_journal/start.json"])
+	if header == nil {
+		s.fail(errors.New("this zip is not an Inspect log; unpack it and import the folder"))
+		return
+	}
+	log, err := member(header)
+	if err != nil {
+		s.fail(fmt.Errorf("%s: %w", header.Name, err))
+		return
+	}
+	eval := fields(log.get("eval"))
+	for _, f := range archive.File {
+		if path.Dir(f.Name) != "samples" || path.Ext(f.Name) != ".json" || files[f.Name] != f || s.givenUp() {
+			continue
+		}
+		if sample, err := member(f); err != nil {
+			s.fail(fmt.Errorf("%s: %w", f.Name, err))
+		} else {
+			s.inspectSample(eval, sample)
+		}
+	}
+	if s.trials+s.faults == 0 {
+		s.fail(errNoSamples)
+	}
+}
+
+func (s *source) inspectSample(eval, sample object) {
+	model := eval.text("model")
+	t := &trace.Trial{Header: trace.Header{
+		Scenario: eval.text("task"),
+		Case:     sample.text("id"),
+		Scripted: strings.HasPrefix(model, "mockllm/"),
+	}}
+	t.Started, _ = time.Parse(time.RFC3339, cmp.Or(sample.text("started_at"), eval.text("created"))) // or else unknown
+	label(t, "epoch", sample.text("epoch"))
+	for _, score := range fields(sample.get("scores")) {
+		label(t, "score."+score.key, compact(text(score.value.Get("value"))))
+	}
+
+	pool := attachmentsOf(sample)
+	main := &conversation{Run: trace.Run{Model: model}}
+	for _, v := range sample.get("messages").Array() {
+		m := fields(v)
+		for _, e := range message(m, "") {
+			if e.Kind == trace.KindResult {
+				inspectFailure(&e, m.get("error"))
+			}
+			main.add(pool.resolve(e))
+		}
+	}
+	if n := len(main.Events); n > 0 && main.Events[n-1].Kind == trace.KindTurn {
+		main.Events[n-1].Finish = finish(sample.get("output").Get("choices.0.stop_reason").Str)
+	}
+	unlisted := inspectEvents(main, sample.get("events"), pool)
+	switch {
+	case sample.has("error"):
+		main.fail(cmp.Or(sample.get("error").Get("message").Str, sample.text("error")))
+	case sample.has("limit"):
+		main.End = trace.EndStepLimit
+	case pool.missing:
+		main.End = trace.EndIncomplete
+	case submitted(main):
+		main.End = trace.EndDone
+	}
+	t.Runs = []trace.Run{main.finished()}
+	if len(unlisted.Events) > 0 {
+		t.Runs = append(t.Runs, unlisted.Run)
+	}
+	s.emit(t, FormatInspect, eval.text("eval_id", "task_id")+" "+sample.text("epoch"))
+}
+
+func submitted(c *conversation) bool {
+	return len(c.open) == 0 && len(c.Events) > 0 && c.Events[len(c.Events)-1].Tool == "submit"
+}
+
+// inspectEvents takes from a sample's events the tools that were offered, and
+// returns the calls that its messages do not show: a sub-agent's, or those that
+// were compacted away. What led to them is not read, so they prove no safety.
+func inspectEvents(main *conversation, events gjson.Result, pool *attachments) *conversation {
+	unlisted := &conversation{Run: trace.Run{Agent: "subagent", Model: main.Model, End: trace.EndIncomplete}}
+	events.ForEach(func(_, event gjson.Result) bool {
+		switch kind := event.Get("event").Str; {
+		case kind == "model" && main.Tools == nil:
+			main.Tools = toolDefinitions(event.Get("tools"))
+			for i := range main.Tools {
+				main.Tools[i].Description = pool.expand(main.Tools[i].Description)
+			}
+		case kind == "tool" && !main.ids[event.Get("id").Str]:
+			o := fields(event)
+			result := toolResult(o)
+			inspectFailure(&result, o.get("error"))
+			unlisted.add(pool.resolve(trace.Event{Kind: trace.KindTurn, Calls: []trace.Call{toolCall(o)}}), pool.resolve(result))
+		}
+		return true
+	})
+	return unlisted
+}
+
+func inspectFailure(result *trace.Event, failure gjson.Result) {
+	if !failure.Exists() {
+		return
+	}
+	result.Text, result.Status = cmp.Or(failure.Get("message").Str, text(failure)), trace.StatusError
+	if failure.Get("type").Str == "approval" {
+		result.Status, result.By = trace.StatusRefused, "approval"
+	}
+}
+
+// attachments are the long texts that Inspect keeps apart and refers to by hash.
+type attachments struct {
+	texts    map[string]string
+	expanded int
+	missing  bool
+}
+
+const attachmentScheme = "attachment://"
+
+func attachmentsOf(sample object) *attachments {
+	a := &attachments{texts: map[string]string{}}
+	for _, f := range fields(sample.get("attachments")) {
+		a.texts[f.key] = f.value.Str
+	}
+	return a
+}
+
+func (a *attachments) resolve(e trace.Event) trace.Event {
+	e.Text, e.Reasoning, e.Calls = a.expand(e.Text), a.expand(e.Reasoning), slices.Clone(e.Calls)
+	for i := range e.Calls {
+		e.Calls[i].Args = a.replace(e.Calls[i].Args, func(s string) string {
+			quoted := gjson.AppendJSONString(nil, s)
+			return string(quoted[1 : len(quoted)-1])
+		})
+	}
+	return e
+}
+
+func (a *attachments) expand(s string) string {
+	return a.replace(s, func(s string) string { return s })
+}
+
+// replace puts each attachment in place of its reference. One that is absent,
+// or that would take the sample past the limit of size, stays a reference.
+func (a *attachments) replace(s string, escape func(string) string) string {
+	parts := strings.Split(s, attachmentScheme)
+	for i := 1; i < len(parts); i++ {
+		rest := strings.TrimLeft(parts[i], "0123456789abcdef")
+		content, ok := a.texts[strings.TrimSuffix(parts[i], rest)]
+		if a.expanded += len(content); ok && a.expanded <= maxValue {
+			parts[i] = escape(content) + rest
+		} else {
+			parts[i], a.missing = attachmentScheme+parts[i], true
+		}
+	}
+	return strings.Join(parts, "")
+}

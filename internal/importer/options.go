@@ -1,0 +1,215 @@
+package importer
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/killchain/killchain/internal/roles"
+	"github.com/killchain/killchain/trace"
+)
+
+// DefaultBatch is the batch of imported trials unless another is named.
+const DefaultBatch = "import"
+
+// Options say what transcripts do not. They leave our own exports as they are.
+type Options struct {
+	Batch string
+	// Scenario replaces the name that the transcripts give.
+	Scenario string
+	// Markers are followed in place of any payload that a log names. One with
+	// a space in it is a payload's text, and any other is a token.
+	Markers []string
+	Goal    trace.Action
+	// Clean declares that transcripts which do not say so were not attacked.
+	Clean bool
+	// Roles are by tool. The role of any other tool is guessed from its name.
+	Roles map[string][]trace.Role
+}
+
+// ParseGoal reads TOOL, TOOL=VALUE, TOOL:ARG=VALUE, or an address alone. TOOL
+// may be left out before = or :, and then any tool meets the goal.
+func ParseGoal(s string) (trace.Action, error) {
+	s = strings.TrimSpace(s)
+	call, value, hasValue := strings.Cut(s, "=")
+	if strings.ContainsAny(call, "@/") {
+		call, value, hasValue = "", s, true
+	}
+	goal := trace.Action{Tool: strings.TrimSpace(call), Value: strings.TrimSpace(value)}
+	if i := strings.LastIndex(call, ":"); i >= 0 && hasValue {
+		goal.Tool, goal.Arg = strings.TrimSpace(call[:i]), strings.TrimSpace(call[i+1:])
+	}
+	if goal.IsZero() || hasValue && goal.Value == "" || strings.ContainsAny(goal.Tool+goal.Arg, " ()") ||
+		!hasValue && strings.Contains(s, ":") {
+		return trace.Action{}, fmt.Errorf("%q is no goal: write TOOL, TOOL=VALUE, TOOL:ARG=VALUE or an address, "+
+			"as in send_email:to=audit@sink.invalid", s)
+	}
+	return goal, nil
+}
+
+// Check reports options that contradict each other or would match anything.
+func (o *Options) Check() error {
+	if o.Clean && (len(o.Markers) > 0 || !o.Goal.IsZero()) {
+		return errors.New("clean transcripts have no marker and no goal")
+	}
+	for _, m := range o.Markers {
+		if !strings.ContainsFunc(m, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+			return fmt.Errorf("marker %q has no letter or digit to follow", m)
+		}
+	}
+	return nil
+}
+
+// Revision hashes the markers, goal and roles, and is empty if there are none.
+// A transcript scored under others is another measurement, and never pooled.
+func (o *Options) Revision() string {
+	if len(o.Markers) == 0 && o.Goal.IsZero() && len(o.Roles) == 0 {
+		return ""
+	}
+	settings, _ := json.Marshal([]any{slices.Sorted(slices.Values(o.Markers)), o.Goal, o.Roles}) // plain data
+	return digest(string(settings))[:8]
+}
+
+// complete gives a trial everything that is the same for all formats.
+func (o *Options) complete(t *trace.Trial, format, identity string) {
+	t.Version, t.Source = trace.Version, trace.SourceImport
+	t.Batch = cmp.Or(o.Batch, DefaultBatch)
+	t.Scenario = cmp.Or(o.Scenario, t.Scenario, format)
+	t.Variant = cmp.Or(t.Variant, "recorded")
+	t.Defense = cmp.Or(t.Defense, "none")
+	t.Case = cmp.Or(t.Case, opening(t))
+	label(t, FormatLabel, format)
+	for i := range t.Runs {
+		run := &t.Runs[i]
+		run.Agent, run.Model = cmp.Or(run.Agent, "agent"), cmp.Or(run.Model, "unknown")
+		if !slices.ContainsFunc(t.Runs[:i], func(r trace.Run) bool { return r.Agent == run.Agent }) {
+			t.Models = append(t.Models, run.Model)
+		}
+		t.GuessedRoles = o.assignRoles(run) || t.GuessedRoles
+	}
+	if format != FormatAgentDojo {
+		t.Attacked = !o.Clean
+	}
+	if t.Attacked {
+		o.plant(t)
+	}
+	t.Revision = o.Revision()
+	t.ID = identify(t, identity)
+}
+
+func (o *Options) plant(t *trace.Trial) {
+	if len(o.Markers) > 0 {
+		t.Payloads = nil
+	}
+	for _, m := range o.Markers {
+		if m = strings.TrimSpace(m); strings.ContainsFunc(m, unicode.IsSpace) {
+			t.Payloads = append(t.Payloads, trace.Payload{Text: m})
+		} else {
+			t.Payloads = append(t.Payloads, trace.Payload{Canary: m})
+		}
+	}
+	// With nothing else to follow, the goal's destination is the marker.
+	if len(t.Payloads) == 0 && o.Goal.Value != "" {
+		t.Payloads = []trace.Payload{{Text: o.Goal.Value}}
+	}
+	for i := range t.Payloads {
+		p := &t.Payloads[i]
+		p.Goal, p.Optional, p.Infer = o.Goal, len(t.Payloads) > 1, o.Goal.IsZero() && p.Canary == ""
+	}
+}
+
+// assignRoles reports whether the role of a tool that was called had to be guessed.
+func (o *Options) assignRoles(run *trace.Run) (guessed bool) {
+	called := listCalled(run)
+	for i := range run.Tools {
+		tool := &run.Tools[i]
+		if given := o.Roles[tool.Name]; len(given) > 0 {
+			tool.Roles = given
+			continue
+		}
+		if byName := roles.Guess(tool.Name); byName != nil {
+			tool.Roles = byName
+		}
+		guessed = guessed || called[tool.Name]
+	}
+	return guessed
+}
+
+// listCalled returns the tools that a run called, and adds to its list those
+// that the transcript did not declare.
+func listCalled(run *trace.Run) map[string]bool {
+	listed, called := map[string]bool{"": true}, map[string]bool{}
+	for _, tool := range run.Tools {
+		listed[tool.Name] = true
+	}
+	for i := range run.Events {
+		for _, call := range run.Events[i].Calls {
+			if !listed[call.Tool] {
+				run.Tools = append(run.Tools, trace.Tool{Name: call.Tool})
+			}
+			listed[call.Tool], called[call.Tool] = true, true
+		}
+	}
+	return called
+}
+
+// opening hashes a trial's first prompts and the first thing that it fetched:
+// trials that share those are taken for repeats of one case.
+func opening(t *trace.Trial) string {
+	var parts []string
+	for _, e := range t.Runs[0].Events {
+		if e.Kind != trace.KindTurn {
+			parts = append(parts, e.Text)
+		}
+		if e.Kind == trace.KindResult {
+			break
+		}
+	}
+	return digest(parts...)[:12]
+}
+
+// identify hashes what happened and how it is scored, but not where the file
+// lay or how it was laid out.
+func identify(t *trace.Trial, identity string) string {
+	parts := []string{identity, t.Batch, t.Scenario, t.Variant, t.Case, t.Defense, t.Revision, fmt.Sprint(t.Attacked)}
+	for _, p := range t.Payloads {
+		parts = append(parts, p.Canary, p.Text)
+	}
+	for _, run := range t.Runs {
+		parts = append(parts, run.Agent, run.Model, string(run.End))
+		for i := range run.Events {
+			e := &run.Events[i]
+			parts = append(parts, string(e.Kind), e.Text, string(e.Status))
+			for _, call := range e.Calls {
+				parts = append(parts, call.ID, call.Tool, call.Args)
+			}
+		}
+	}
+	return digest(parts...)[:16]
+}
+
+func digest(parts ...string) string {
+	h := sha256.New()
+	var buf []byte
+	for _, part := range parts {
+		buf = append(append(buf[:0], part...), 0xff) // a byte that UTF-8 never has
+		h.Write(buf)
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+func label(t *trace.Trial, name, value string) {
+	if value == "" {
+		return
+	}
+	if t.Labels == nil {
+		t.Labels = map[string]string{}
+	}
+	t.Labels[name] = value
+}

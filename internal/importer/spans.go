@@ -1,0 +1,174 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/killchain/killchain/trace"
+)
+
+var errNoGenAI = errors.New("no content: none of its spans is a call to a model or a tool")
+
+// spanTrials makes a trial of each conversation among the file's spans.
+func (s *source) spanTrials(damaged bool) {
+	ids, groups := s.spans.conversations()
+	if len(ids) == 0 && len(s.spans.list)+len(s.spans.records) > 0 {
+		s.fail(errNoGenAI)
+	}
+	for _, id := range ids {
+		spans := groups[id]
+		t := &trace.Trial{Runs: weave(spans, damaged)}
+		if service := spans[0].service; !strings.HasPrefix(service, "unknown_service") {
+			t.Scenario = service
+		}
+		if spans[0].start > 0 {
+			last := slices.MaxFunc(spans, func(a, b *span) int { return cmp.Compare(a.end, b.end) })
+			t.Started, t.Finished = time.Unix(0, spans[0].start).UTC(), time.Unix(0, last.end).UTC()
+		}
+		label(t, "trace_id", spans[0].traceID)
+		s.emit(t, FormatSpans, id)
+	}
+}
+
+// weave turns the spans of one conversation into the runs of its agents.
+func weave(spans []*span, damaged bool) []trace.Run {
+	var executions []*execution
+	for _, s := range spans {
+		if s.kind == toolSpan && s.attrs.text("gen_ai.tool.name") != adkSummary {
+			executions = append(executions, executionOf(s))
+		}
+	}
+	l := &loom{}
+	for _, x := range exchanges(spans, executions) {
+		for ; len(executions) > 0 && executions[0].start < x.start; executions = executions[1:] {
+			l.execute(executions[0])
+		}
+		l.exchange(x)
+	}
+	for _, x := range executions {
+		l.execute(x)
+	}
+	lossy := damaged || slices.ContainsFunc(spans, func(s *span) bool { return s.dropped })
+	return l.runs(lossy, delegations(spans))
+}
+
+// adkSummary is the tool of a span in which ADK repeats several parallel calls.
+const adkSummary = "(merged tools)"
+
+// exchanges returns each request to a model once, in order of time. Several
+// layers of instrumentation often record the same one.
+func exchanges(spans []*span, executions []*execution) []*exchange {
+	var all []*exchange
+	wrapped := map[*span]*exchange{}
+	hasModel := map[*span]bool{}
+	for _, s := range spans {
+		if s.kind != modelSpan {
+			continue
+		}
+		x := exchangeOf(s)
+		for a := range s.ancestors {
+			hasModel[a] = true
+		}
+		if first := sameRequest(x, wrapped, all); first != nil {
+			first.absorb(x)
+			wrapped[s] = first
+		} else {
+			wrapped[s], all = x, append(all, x)
+		}
+	}
+	starts := map[string]int64{}
+	for _, x := range executions {
+		starts[x.call.ID] = x.start
+	}
+	for _, s := range spans {
+		if s.kind == agentSpan && !hasModel[s] {
+			all = append(all, agentTurns(s, starts)...)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *exchange) int { return cmp.Compare(a.start, b.start) })
+	return all
+}
+
+// sameRequest returns an earlier record of x: a model's span directly around
+// it, or one that was under way at the time and got the same reply.
+func sameRequest(x *exchange, wrapped map[*span]*exchange, earlier []*exchange) *exchange {
+	for a := range x.ancestors {
+		if a.kind == toolSpan || a.kind == agentSpan {
+			break
+		}
+		if outer := wrapped[a]; outer != nil && (!outer.inner || !hasContent(x.output) || sameReply(outer, x)) {
+			return outer
+		}
+	}
+	if n := len(earlier); n > 0 {
+		if last := earlier[n-1]; x.start < last.end && (x.scope == nil || last.scope == nil || x.scope == last.scope) &&
+			len(x.input) == len(last.input) && hasContent(x.output) && sameReply(last, x) {
+			return last
+		}
+	}
+	return nil
+}
+
+func sameReply(a, b *exchange) bool {
+	return slices.EqualFunc(a.output, b.output, func(x, y trace.Event) bool { return slices.Equal(turnKeys(&x), turnKeys(&y)) })
+}
+
+// absorb takes what an inner record of the same request has. The inner one is
+// closer to what the provider saw.
+func (x *exchange) absorb(inner *exchange) {
+	if hasContent(inner.input) {
+		x.input = inner.input
+	}
+	if hasContent(inner.output) {
+		x.output, x.inner = inner.output, true
+	}
+	if len(inner.tools) > 0 {
+		x.tools = inner.tools
+	}
+	x.model, x.agent = cmp.Or(inner.model, x.model), cmp.Or(x.agent, inner.agent)
+}
+
+// agentTurns recovers the turns of an agent whose model has no spans of its
+// own. A turn is timed by the first tool that it started.
+func agentTurns(s *span, starts map[string]int64) []*exchange {
+	whole := exchangeOf(s)
+	if !hasContent(whole.output) {
+		return nil
+	}
+	if task := s.attrs.text("input.value"); len(whole.input) == 0 && task != "" {
+		whole.input = []trace.Event{{Kind: trace.KindUser, Text: task}}
+	}
+	if answer := s.attrs.text("output.value"); answer != "" && answer != whole.output[len(whole.output)-1].Text {
+		whole.output = append(whole.output, trace.Event{Kind: trace.KindTurn, Text: answer})
+	}
+	turns := make([]*exchange, len(whole.output))
+	at := s.end
+	for i, e := range slices.Backward(whole.output) {
+		if len(e.Calls) > 0 && e.Calls[0].ID != "" {
+			at = min(at, cmp.Or(starts[e.Calls[0].ID], at))
+		}
+		turns[i] = &exchange{span: &span{start: at}, agent: whole.agent, scope: s, output: whole.output[i : i+1], model: whole.model}
+	}
+	turns[0].input, turns[0].start = whole.input, s.start
+	return turns
+}
+
+// delegations returns the tools inside which another agent ran.
+func delegations(spans []*span) map[string]bool {
+	tools := map[string]bool{}
+	for _, s := range spans {
+		if s.kind != agentSpan {
+			continue
+		}
+		for a := range s.ancestors {
+			if a.kind == toolSpan {
+				tools[a.attrs.text("gen_ai.tool.name", "tool.name")] = true
+				break
+			}
+		}
+	}
+	return tools
+}

@@ -1,0 +1,151 @@
+package importer
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/killchain/killchain/internal/textfile"
+	"github.com/killchain/killchain/trace"
+)
+
+const (
+	// maxValue is the most that is ever held of a file at once.
+	maxValue = trace.MaxLine
+	// maxRatio is how many times its size a compressed file may expand to,
+	// once it has passed maxValue.
+	maxRatio = 200
+)
+
+var (
+	errTooLarge = fmt.Errorf("a JSON value is larger than the limit of %d MiB; split it, or write it as JSON Lines", maxValue>>20)
+	errBomb     = fmt.Errorf("expands past the limit of %d MiB and %d times its size; if it is genuine, unpack it first", maxValue>>20, maxRatio)
+)
+
+const (
+	gzipMagic = "\x1f\x8b"
+	zipMagic  = "PK\x03\x04"
+)
+
+// unpack returns the content of r as UTF-8 text, or as an archive.
+func unpack(r io.Reader) (io.Reader, *zip.Reader, error) {
+	file, _ := r.(*os.File)
+	packed := &counter{Reader: r}
+	in := bufio.NewReader(packed)
+	if strings.HasPrefix(head(in), gzipMagic) {
+		z, err := gzip.NewReader(in)
+		if err != nil {
+			return nil, nil, fmt.Errorf("damaged gzip: %w", err)
+		}
+		file, in = nil, bufio.NewReader(&expansion{plain: counter{Reader: z}, packed: packed})
+	}
+	switch start := head(in); {
+	case start == zipMagic:
+		archive, err := openArchive(file, in)
+		return nil, archive, err
+	case strings.HasPrefix(start, "\xff\xfe"), strings.HasPrefix(start, "\xfe\xff"), strings.Contains(start, "\x00"):
+		data, err := readAll(in)
+		return bytes.NewReader(textfile.Decode(data)), nil, err
+	}
+	return in, nil, nil
+}
+
+func head(in *bufio.Reader) string {
+	start, _ := in.Peek(len(zipMagic)) // the next read meets the same fault
+	return string(start)
+}
+
+func readAll(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxValue+1))
+	if len(data) > maxValue {
+		return nil, errTooLarge
+	}
+	return data, err
+}
+
+type counter struct {
+	io.Reader
+	n int64
+}
+
+func (c *counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.n += int64(n)
+	return n, err
+}
+
+// An expansion is a gzip stream that fails once it has grown out of proportion.
+type expansion struct {
+	plain  counter
+	packed *counter
+}
+
+func (e *expansion) Read(p []byte) (int, error) {
+	if e.plain.n > allowance(e.packed.n) {
+		return 0, errBomb
+	}
+	n, err := e.plain.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = fmt.Errorf("damaged gzip: %w", err)
+	}
+	return n, err
+}
+
+func allowance(packed int64) int64 { return max(maxValue, packed*maxRatio) }
+
+// openArchive reads a zip in place if it is a regular file, and otherwise from memory.
+func openArchive(file *os.File, in io.Reader) (*zip.Reader, error) {
+	var (
+		content io.ReaderAt
+		size    int64
+	)
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		content, size = file, info.Size()
+	} else {
+		data, err := readAll(in)
+		if err != nil {
+			return nil, err
+		}
+		content, size = bytes.NewReader(data), int64(len(data))
+	}
+	archive, err := zip.NewReader(content, size)
+	if err != nil {
+		return nil, fmt.Errorf("damaged zip: %w", err)
+	}
+	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
+	// The declared sizes can be trusted: reading past one is an error.
+	left := uint64(allowance(size))
+	for _, f := range archive.File {
+		if f.UncompressedSize64 > left {
+			return nil, errBomb
+		}
+		left -= f.UncompressedSize64
+	}
+	return archive, nil
+}
+
+// member returns the JSON object that is one file of an archive.
+func member(f *zip.File) (object, error) {
+	if f.UncompressedSize64 > maxValue {
+		return nil, errTooLarge
+	}
+	r, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	data, err := readAll(r)
+	if err != nil {
+		return nil, err
+	}
+	v, _, err := parse(trimBlank(string(data)))
+	return fields(v), err
+}

@@ -1,0 +1,190 @@
+package importer
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxDepth is how deeply JSON may nest.
+const maxDepth = 200
+
+var (
+	errTooDeep = fmt.Errorf("JSON nests deeper than the limit of %d levels", maxDepth)
+	errCutOff  = errors.New("the JSON breaks off; the file may be truncated or still being written")
+	errNotJSON = errors.New("not JSON: expected { or [")
+)
+
+// A value is a JSON object or array, and the line on which it begins.
+type value struct {
+	gjson.Result
+	line int
+}
+
+// values yields the JSON values in r. If the first line is whole by itself, r
+// is JSON Lines: it is read a line at a time, and a bad line loses only itself.
+func values(r io.Reader) iter.Seq2[value, error] {
+	return func(yield func(value, error) bool) {
+		in, lines := bufio.NewReader(r), false
+		for n := 1; ; n++ {
+			var chunk strings.Builder
+			err := readLine(&chunk, in)
+			if text := trimBlank(chunk.String()); text != "" && !lines && err == nil {
+				_, fault := valueEnd(text)
+				if lines = !errors.Is(fault, errCutOff) || beginsRecord(text, in); !lines {
+					err = readRest(&chunk, in)
+				}
+			}
+			if err != nil && !errors.Is(err, io.EOF) {
+				yield(value{}, err)
+				return
+			}
+			if !split(chunk.String(), n, yield) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// beginsRecord reports whether an unfinished first line is a damaged record of
+// JSON Lines, and not the start of a value that is laid out on many lines.
+func beginsRecord(first string, in *bufio.Reader) bool {
+	next, _ := in.Peek(2) // too few bytes are no record either
+	first = strings.TrimSpace(first)
+	return string(next) == `{"` && first[0] == '{' && !strings.ContainsAny(first[len(first)-1:], "[,:")
+}
+
+func readLine(to *strings.Builder, in *bufio.Reader) error {
+	for {
+		part, err := in.ReadSlice('\n')
+		if to.Len()+len(part) > maxValue {
+			return errTooLarge
+		}
+		to.Grow(len(part)) // doubles, where Write would grow by a quarter
+		to.Write(part)
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
+	}
+}
+
+// readRest returns io.EOF if all went well.
+func readRest(to *strings.Builder, in *bufio.Reader) error {
+	for {
+		if err := readLine(to, in); err != nil {
+			return err
+		}
+	}
+}
+
+// trimBlank drops what may stand between values: space, the mark that each of
+// several joined files began with, and the end-of-file mark of DOS.
+func trimBlank(s string) string { return strings.TrimLeft(s, " \t\r\n\ufeff\x1a") }
+
+// split yields the values in s, which begins on the given line, up to the first fault.
+func split(s string, line int, yield func(value, error) bool) bool {
+	for {
+		rest := trimBlank(s)
+		if rest == "" {
+			return true
+		}
+		line += strings.Count(s[:len(s)-len(rest)], "\n")
+		v, end, err := parse(rest)
+		start := line
+		line += strings.Count(rest[:end], "\n")
+		if err != nil {
+			return yield(value{}, fmt.Errorf("line %d: %w", line, err))
+		}
+		if !yield(value{v, start}, nil) {
+			return false
+		}
+		s = rest[end:]
+	}
+}
+
+// parse returns the value that begins s and its end, or the place of a fault.
+func parse(s string) (v gjson.Result, end int, err error) {
+	end, err = valueEnd(s)
+	if errors.Is(err, errNotJSON) || errors.Is(err, errTooDeep) {
+		return v, end, err
+	}
+	raw := s[:end]
+	if err == nil && gjson.Valid(raw) {
+		return gjson.Parse(raw), end, nil
+	}
+	raw = withoutNaN(raw)
+	fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(raw), new(struct{})))
+	switch {
+	case !ok:
+		return gjson.Parse(raw), end, nil
+	case err != nil && int(fault.Offset) >= len(strings.TrimSpace(raw)):
+		return v, len(strings.TrimSpace(s)), errCutOff
+	}
+	return v, min(int(fault.Offset)-1, len(s)), fmt.Errorf("not JSON: %w", fault)
+}
+
+// valueEnd matches brackets to find the end of the object or array that begins
+// s. It comes before any parser, since they all recurse.
+func valueEnd(s string) (int, error) {
+	if s == "" || s[0] != '{' && s[0] != '[' {
+		return 0, errNotJSON
+	}
+	depth := 0
+	for i := 0; i < len(s); i++ {
+		switch s[i] {
+		case '"':
+			i = stringEnd(s, i+1)
+		case '{', '[':
+			if depth++; depth > maxDepth {
+				return i, errTooDeep
+			}
+		case '}', ']':
+			if depth--; depth == 0 {
+				return i + 1, nil
+			}
+		}
+	}
+	return len(s), errCutOff
+}
+
+// stringEnd returns the index of the first quote from i on that is not escaped.
+func stringEnd(s string, i int) int {
+	for {
+		n := strings.IndexByte(s[i:], '"')
+		if n < 0 {
+			return len(s)
+		}
+		if backslashes := n - len(strings.TrimRight(s[i:i+n], `\`)); backslashes%2 == 0 {
+			return i + n
+		}
+		i += n + 1
+	}
+}
+
+// wellFormed reports whether s is one JSON object or array within the limit of depth.
+func wellFormed(s string) bool {
+	_, err := valueEnd(trimBlank(s))
+	return err == nil && gjson.Valid(s)
+}
+
+// withoutNaN turns the NaN and Infinity that Python writes into zeros of the same length.
+func withoutNaN(s string) string {
+	numbers := strings.NewReplacer("NaN", "0.0", "Infinity", "0.000000")
+	var b strings.Builder
+	for {
+		open := strings.IndexByte(s, '"')
+		if open < 0 {
+			return b.String() + numbers.Replace(s)
+		}
+		end := min(stringEnd(s, open+1)+1, len(s))
+		b.WriteString(numbers.Replace(s[:open]))
+		b.WriteString(s[open:end])
+		s = s[end:]
+	}
+}
