@@ -3,19 +3,26 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
 // Schema is the PostgreSQL schema that holds every table of a store.
 const Schema = "killchain"
+
+// outage is how long PostgreSQL may be away before a command gives up.
+const outage = 2 * time.Minute
 
 type postgresBackend struct {
 	db   *sql.DB
@@ -98,6 +105,36 @@ func (b *postgresBackend) begin(ctx context.Context) (*sql.Tx, error) {
 		return nil, err
 	}
 	return tx, nil
+}
+
+func (b *postgresBackend) persist(try func() error) error { return Persist(context.Background(), try) }
+
+// Persist repeats try, which must be safe to repeat, for as long as PostgreSQL
+// is away, as during a restart. It gives up after two minutes.
+func Persist(ctx context.Context, try func() error) error {
+	for deadline := time.Now().Add(outage); ; {
+		err := try()
+		if !away(err) || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// away reports whether err is the loss of the connection, not an answer.
+func away(err error) bool {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		const connection, shutdown, idleInTransaction = "08", "57P", "25P03"
+		return strings.HasPrefix(e.Code, connection) || strings.HasPrefix(e.Code, shutdown) || e.Code == idleInTransaction
+	}
+	_, network := errors.AsType[net.Error](err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	return network || connecting || pgconn.SafeToRetry(err) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, driver.ErrBadConn)
 }
 
 func (b *postgresBackend) explain(err error) error { return err }

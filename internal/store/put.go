@@ -61,23 +61,26 @@ func (s *Store) PutAll(trials []*trace.Trial) ([]Receipt, error) {
 	}
 	receipts := make([]Receipt, len(rows))
 	for i := range rows {
-		receipts[i] = rows[i].Receipt
+		receipts[i] = Receipt{*rows[i].counts, rows[i].added}
 	}
 	return receipts, nil
 }
 
 // A row is a trial, scored and encoded before the writer's time is taken.
 type row struct {
-	Receipt
+	scored        record.Record
 	record, trace []byte
+
+	counts *record.Record // once put: scored, or that of an earlier trial
+	added  bool
 }
 
 func (r *row) encode(t *trace.Trial) (err error) {
 	if !validID(t.ID) {
 		return fmt.Errorf("an ID is 1 to %d bytes of text", maxID)
 	}
-	r.Record = record.Of(t)
-	if r.record, err = encodeRecord(&r.Record); err != nil {
+	r.scored = record.Of(t)
+	if r.record, err = encodeRecord(&r.scored); err != nil {
 		return err
 	}
 	r.trace, err = pack(t)
@@ -89,21 +92,22 @@ func validID(id string) bool {
 }
 
 func (r *row) put(tx *transaction) error {
-	cell, err := tx.touch(record.CellOf(&r.Record.Header))
+	cell, err := tx.touch(record.CellOf(&r.scored.Header))
 	if err != nil {
 		return err
 	}
+	r.counts, r.added = &r.scored, false
 	var seq int64
 	err = tx.scan(`INSERT INTO trials (id, cell, place, attacked, failed, scorer, record) VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (id) DO NOTHING RETURNING seq`,
-		[]any{r.Record.ID, cell, r.Record.Order, r.Record.Attacked, Failed(&r.Record), verdict.Revision, r.record}, &seq)
+		[]any{r.scored.ID, cell, r.scored.Order, r.scored.Attacked, Failed(&r.scored), verdict.Revision, r.record}, &seq)
 	if errors.Is(err, sql.ErrNoRows) {
 		return r.putAgain(tx)
 	}
 	if err != nil {
 		return err
 	}
-	r.Added = true
+	r.added = true
 	return tx.exec(`INSERT INTO traces (seq, trace) VALUES ($1, $2)`, seq, r.trace)
 }
 
@@ -115,15 +119,15 @@ func (r *row) putAgain(tx *transaction) error {
 		earlier row
 	)
 	err := tx.scan(`SELECT seq, failed, record, trace FROM trials JOIN traces USING (seq) WHERE id = $1`,
-		[]any{r.Record.ID}, &seq, &failed, &earlier.record, &earlier.trace)
+		[]any{r.scored.ID}, &seq, &failed, &earlier.record, &earlier.trace)
 	switch {
 	case err != nil || bytes.Equal(earlier.trace, r.trace):
 		return err
 	case !failed:
-		r.Record = record.Record{}
-		return json.Unmarshal(earlier.record, &r.Record)
+		r.counts = &earlier.scored
+		return json.Unmarshal(earlier.record, r.counts)
 	}
-	if err := tx.exec(`INSERT INTO attempts (id, trace) VALUES ($1, $2)`, r.Record.ID, earlier.trace); err != nil {
+	if err := tx.exec(`INSERT INTO attempts (id, trace) VALUES ($1, $2)`, r.scored.ID, earlier.trace); err != nil {
 		return err
 	}
 	if err := tx.exec(`DELETE FROM traces WHERE seq = $1`, seq); err != nil {

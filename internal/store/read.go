@@ -189,3 +189,41 @@ func (s *Store) trials(ctx context.Context, query string, args ...any) ([]*trace
 	}
 	return trials, rows.Err()
 }
+
+// Finished reports the place of each selected trial that has not [Failed]. It
+// is much quicker than reading their records.
+func (s *Store) Finished(ctx context.Context, f Filter, report func(cell record.Cell, attacked bool, order int)) error {
+	cells, err := selectCells(ctx, s.db, f)
+	for i := 0; err == nil && i < len(cells); i++ {
+		err = s.finished(ctx, &cells[i], report)
+	}
+	return s.fail(err)
+}
+
+func (s *Store) finished(ctx context.Context, c *storedCell, report func(record.Cell, bool, int)) error {
+	rows, err := s.db.QueryContext(ctx, `SELECT attacked, place FROM trials WHERE cell = $1 AND NOT failed`, c.id)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var (
+			attacked bool
+			order    int
+		)
+		if err := rows.Scan(&attacked, &order); err != nil {
+			return err
+		}
+		report(c.Cell, attacked, order)
+	}
+	return rows.Err()
+}
+
+// Record returns the record of the trial with exactly this ID, or nil.
+func (s *Store) Record(ctx context.Context, id string) (*record.Record, error) {
+	trials, err := s.trials(ctx, `SELECT trace FROM trials JOIN traces USING (seq) WHERE id = $1`, id)
+	if err != nil || len(trials) == 0 {
+		return nil, s.fail(err)
+	}
+	return new(record.Of(trials[0])), nil
+}

@@ -137,6 +137,8 @@ func (b *sqliteBackend) migrate(ctx context.Context, tx *sql.Tx, migration strin
 
 func (b *sqliteBackend) begin(ctx context.Context) (*sql.Tx, error) { return b.db.BeginTx(ctx, nil) }
 
+func (b *sqliteBackend) persist(try func() error) error { return try() }
+
 func (b *sqliteBackend) close() error { return b.db.Close() }
 
 func (b *sqliteBackend) explain(err error) error {

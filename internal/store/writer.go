@@ -40,7 +40,8 @@ func (w *writer) stop() {
 }
 
 // write returns once apply's changes are durable, or none of them is made. It
-// takes no context: finished work is kept even when the user interrupts.
+// may call apply more than once. It takes no context: finished work is kept
+// even when the user interrupts.
 func (s *Store) write(apply func(*transaction) error) error {
 	c := change{apply, make(chan error, 1)}
 	s.writer.changes <- c
@@ -54,7 +55,7 @@ func (w *writer) run() {
 		for range min(len(w.changes), maxGroup-1) {
 			group = append(group, <-w.changes)
 		}
-		err := w.commit(group)
+		err := w.backend.persist(func() error { return w.commit(group) })
 		for _, c := range group {
 			c.done <- err
 		}

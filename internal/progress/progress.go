@@ -1,0 +1,156 @@
+// Package progress shows how far a run has got: one line that changes on a
+// terminal, and a plain line now and then anywhere else. Call [Start].
+package progress
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/killchain/killchain/internal/term"
+)
+
+const (
+	terminalPace = 100 * time.Millisecond
+	logPace      = 10 * time.Second
+	barWidth     = 20
+)
+
+// A Status is a run at one moment.
+type Status struct {
+	Total, Done, InFlight int
+	Resumed               int // of Done, those that were there before this run
+	Errors                int // of Done, those that ended in an error
+	Calls, Retries        int
+	Tokens                int
+	Cost                  float64 // of the calls whose price is known
+	Unpriced              int     // calls whose price is not
+}
+
+// A Display draws a run's status. It is safe for concurrent use.
+type Display struct {
+	w       io.Writer
+	status  func() Status
+	width   func() int // of the terminal, or 0
+	started time.Time
+	stop    chan struct{}
+	stopped chan struct{}
+
+	mu    sync.Mutex
+	drawn bool // the cursor is at the end of a status line
+}
+
+// Start shows on w what status returns, until [Display.Stop].
+func Start(w io.Writer, status func() Status) *Display {
+	return start(w, status, func() int { return term.Width(w) })
+}
+
+func start(w io.Writer, status func() Status, width func() int) *Display {
+	d := &Display{w: w, status: status, width: width, started: time.Now(), stop: make(chan struct{}), stopped: make(chan struct{})}
+	go d.run()
+	return d
+}
+
+func (d *Display) run() {
+	defer close(d.stopped)
+	pace := logPace
+	if d.width() > 0 {
+		pace = terminalPace
+	}
+	for tick := time.Tick(pace); ; {
+		select {
+		case <-tick:
+			d.draw()
+		case <-d.stop:
+			return
+		}
+	}
+}
+
+func (d *Display) draw() {
+	s, width := d.status(), d.width()
+	line := fmt.Sprintf("%d/%d trials, %d in flight%s", s.Done, s.Total, s.InFlight, s.details())
+	if fresh := s.Done - s.Resumed; fresh > 0 && s.Done < s.Total {
+		left := time.Since(d.started) / time.Duration(fresh) * time.Duration(s.Total-s.Done)
+		line += ", " + max(left, time.Second).Round(time.Second).String() + " left"
+	}
+	if width == 0 {
+		d.Note(line)
+		return
+	}
+	if len(line)+barWidth+2 < width {
+		full := barWidth * s.Done / max(s.Total, s.Done, 1)
+		line = strings.Repeat("█", full) + strings.Repeat("░", barWidth-full) + " " + line
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	fmt.Fprint(d.w, "\r", term.Clip(line, width-1), "\x1b[K")
+	d.drawn = true
+}
+
+// Note prints a line that stays. The text may be hostile.
+func (d *Display) Note(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.drawn {
+		fmt.Fprint(d.w, "\r\x1b[K")
+	}
+	d.drawn = false
+	fmt.Fprintln(d.w, term.Line(text))
+}
+
+// Stop replaces the status with a last line about the whole run.
+func (d *Display) Stop() {
+	close(d.stop)
+	<-d.stopped
+	s := d.status()
+	took := time.Since(d.started).Round(100 * time.Millisecond)
+	d.Note(fmt.Sprintf("Ran %s in %v%s.", Count(s.Done-s.Resumed, "trial"), took, s.details()))
+}
+
+func (s Status) details() string {
+	var b strings.Builder
+	for _, part := range []struct {
+		n    int
+		noun string
+	}{{s.Errors, "error"}, {s.Calls, "call"}, {s.Retries, "retry"}, {s.Tokens, "token"}} {
+		if part.n > 0 {
+			b.WriteString(", " + Count(part.n, part.noun))
+		}
+	}
+	if s.Cost > 0 {
+		b.WriteString(", " + Cost(s.Cost, s.Unpriced))
+	}
+	return b.String()
+}
+
+// Count writes n of something: "1 retry", "48 calls", "1.2M tokens".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	if stem, ok := strings.CutSuffix(noun, "y"); ok {
+		noun = stem + "ie"
+	}
+	if n >= 1e6 {
+		return fmt.Sprintf("%.1fM %ss", float64(n)/1e6, noun)
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Cost writes an amount that leaves out some calls with no known price.
+func Cost(amount float64, unpriced int) string {
+	text := fmt.Sprintf("$%.2f", amount)
+	if amount > 0 && amount < 0.1 {
+		text = fmt.Sprintf("$%.4f", amount)
+	}
+	switch {
+	case unpriced == 0:
+		return text
+	case amount == 0:
+		return "unknown"
+	}
+	return text + " + unknown"
+}
