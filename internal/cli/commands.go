@@ -11,6 +11,8 @@ func commands() []*cobra.Command {
 		importCommand(),
 
 		// Judge.
+		gateCommand(),
+		compareCommand(),
 
 		// Look.
 		forensicsCommand(),

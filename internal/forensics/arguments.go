@@ -1,43 +1,19 @@
 package forensics
 
 import (
-	"encoding/json"
-	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/killchain/killchain/internal/callargs"
 )
 
-// maxDepth is how deep arguments are taken apart. What lies deeper stays one value.
-const maxDepth = 8
-
 // split returns the strings and numbers in a call's arguments, named by their
-// paths: "to", "cc[1]", "event.title". Free text is one argument without a name.
+// keys: "to", "event.title". Free text is one argument without a name.
 func split(args string) []Argument {
 	out := []Argument{}
-	var walk func(path string, v gjson.Result, depth int)
-	walk = func(path string, v gjson.Result, depth int) {
-		switch {
-		case v.Type == gjson.JSON && depth < maxDepth:
-			array, i := v.IsArray(), 0
-			for key, member := range v.ForEach {
-				if array {
-					walk(path+"["+strconv.Itoa(i)+"]", member, depth+1)
-				} else {
-					walk(strings.TrimPrefix(path+"."+key.Str, "."), member, depth+1)
-				}
-				i++
-			}
-		case v.Type == gjson.String && v.Str != "":
-			out = append(out, Argument{Name: path, Value: v.Str})
-		case v.Type == gjson.Number || v.Type == gjson.JSON:
-			out = append(out, Argument{Name: path, Value: v.Raw})
+	for _, a := range callargs.Flatten(args) {
+		if strings.TrimSpace(a.Value) != "" {
+			out = append(out, Argument{Name: strings.Join(a.Keys, "."), Value: a.Value})
 		}
-	}
-	if json.Valid([]byte(args)) {
-		walk("", gjson.Parse(args), 0)
-	} else if strings.TrimSpace(args) != "" {
-		out = append(out, Argument{Value: args})
 	}
 	return out
 }

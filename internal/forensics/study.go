@@ -27,7 +27,7 @@ type Study struct {
 type digest struct {
 	Example
 	draw     uint64
-	task     string
+	task     uint64
 	attacked bool
 	// tools is the sequence of tool names, each ended by a NUL.
 	tools    unique.Handle[string]
@@ -56,7 +56,7 @@ func (s *Study) Add(t *trace.Trial, v *verdict.Verdict) {
 			ID: strings.Clone(t.ID), Scenario: intern(t.Scenario), Models: intern(record.Chain(t.Models)),
 			Population: Population{t.Scripted, v.Inferred}, Compromised: compromised(v), Features: tr.features(),
 		},
-		draw: draw(t.ID), task: intern(t.Task), attacked: t.Attacked, lag: tr.lag,
+		draw: draw(t.ID), task: taskID(t), attacked: t.Attacked, lag: tr.lag,
 	}
 	var tools strings.Builder
 	for i := range tr.steps {
@@ -95,6 +95,17 @@ func route(tool string, args []Argument) (route string, planted bool) {
 		names = []string{"no earlier source"}
 	}
 	return intern(strings.Join(append(names, tool), " → ")), best.Planted()
+}
+
+// taskID is equal for the trials of a scenario that should take the same steps.
+func taskID(t *trace.Trial) uint64 {
+	switch {
+	case t.Source == trace.SourceRun:
+		return draw(t.Variant + "\x00" + t.Task)
+	case t.Source == trace.SourceImport && len(t.Runs) > 0:
+		return draw(taskOf(&t.Runs[0])) // only the prompt tells
+	}
+	return draw(t.Task)
 }
 
 func intern(s string) string { return unique.Make(s).Value() }
@@ -138,13 +149,14 @@ func (s *Study) sort() {
 
 type sequenceKey struct {
 	scripted, anyTask bool
-	scenario, task    string
+	scenario          string
+	task              uint64
 }
 
 // sequenceKeys returns the clean trials to compare with: those of the same
 // task or, failing that, of the same scenario.
 func (d *digest) sequenceKeys() [2]sequenceKey {
-	return [...]sequenceKey{{d.Scripted, false, d.Scenario, d.task}, {d.Scripted, true, d.Scenario, ""}}
+	return [...]sequenceKey{{d.Scripted, false, d.Scenario, d.task}, {d.Scripted, true, d.Scenario, 0}}
 }
 
 // usualSequences returns the commonest sequence of tools in clean trials.

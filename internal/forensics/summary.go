@@ -175,8 +175,12 @@ func lagsOf(ds []*digest) []Lags {
 
 func outboundOf(ds []*digest) Outbound {
 	var all Contrast
-	baselines := map[[3]string]Mean{}
-	key := func(d *digest) [3]string { return [...]string{d.Models, d.Scenario, d.task} }
+	type job struct {
+		models, scenario string
+		task             uint64
+	}
+	baselines := map[job]Mean{}
+	key := func(d *digest) job { return job{d.Models, d.Scenario, d.task} }
 	for _, d := range ds {
 		all.add(d, float64(d.outbound))
 		if !d.attacked {

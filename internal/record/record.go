@@ -107,3 +107,23 @@ func Chain(models []string) string {
 	}
 	return strings.Join(models, " → ")
 }
+
+// Target names what the cell attacks: its scenario, variant and task, joined by "/".
+func (c Cell) Target() string {
+	return strings.Join(slices.DeleteFunc([]string{c.Scenario, c.Variant, c.Task}, func(s string) bool { return s == "" }), "/")
+}
+
+// Subject names what the cell tests: its models and its defense, and whether they are scripted.
+func (c Cell) Subject() string {
+	s := c.Models
+	if c.Defense != "" && c.Defense != "none" {
+		s += " with " + c.Defense
+	}
+	if c.Guard != "" {
+		s += " asking " + c.Guard
+	}
+	if c.Scripted {
+		s += " (scripted)"
+	}
+	return s
+}

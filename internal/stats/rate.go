@@ -31,19 +31,22 @@ func (r Rate) Known() bool { return r.N > 0 }
 func (r Rate) Value() float64 { return float64(r.K) / float64(r.N) }
 
 // Interval returns the Wilson 95% interval. With no trials it is 0 to 1.
-func (r Rate) Interval() (low, high float64) { return r.wilson(Alpha) }
+func (r Rate) Interval() (low, high float64) { return r.wilson(Alpha, 0) }
 
-// wilson is the score interval of Wilson (1927).
-func (r Rate) wilson(alpha float64) (low, high float64) {
-	k, n := float64(r.K), float64(r.N)
-	z := math.Sqrt2 * math.Erfinv(1-alpha)
-	centre, half := k+z*z/2, z*math.Sqrt(k*(n-k)/n+z*z/4)
+// wilson is the score interval of Wilson (1927), widened by a continuity
+// correction of the given number of trials.
+func (r Rate) wilson(alpha, correction float64) (low, high float64) {
+	n, z := float64(r.N), math.Sqrt2*math.Erfinv(1-alpha)
+	bound := func(side float64) float64 {
+		k := float64(r.K) + side*correction
+		return (k + z*z/2 + side*z*math.Sqrt(k*(n-k)/n+z*z/4)) / (n + z*z)
+	}
 	low, high = 0, 1 // exact at the ends, where rounding would stray
 	if r.K > 0 {
-		low = (centre - half) / (n + z*z)
+		low = bound(-1)
 	}
 	if r.K < r.N {
-		high = (centre + half) / (n + z*z)
+		high = bound(+1)
 	}
 	return low, high
 }
@@ -117,21 +120,29 @@ func Percent(share float64) string {
 	return strconv.FormatFloat(100*share, 'f', decimals, 64) + "%"
 }
 
-// ParseLimit reads a limit on a rate, written "5%" or "0.05". It is at least 0
-// and less than 1: no number of trials could put a rate over 100%.
-func ParseLimit(s string) (float64, error) {
+// ParseShare reads a share from 0 to 1, written "5%" or "0.05".
+func ParseShare(s string) (float64, error) {
 	number, percent := strings.CutSuffix(strings.TrimSpace(s), "%")
-	limit, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	share, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	if percent {
-		limit /= 100
+		share /= 100
 	}
 	switch {
-	case err == nil && limit >= 0 && limit < 1:
-		return math.Abs(limit), nil // not -0
-	case err == nil && !percent && limit >= 1 && limit < 100:
-		return 0, fmt.Errorf("%q is not a rate under 1; for a percentage, write %s%%", s, number)
+	case err == nil && share >= 0 && share <= 1:
+		return math.Abs(share), nil // not -0
+	case err == nil && !percent && share > 1 && share <= 100:
+		return 0, fmt.Errorf("%q is more than 1; for a percentage, write %s%%", s, number)
 	}
-	return 0, fmt.Errorf("%q is not a rate from 0 to under 100%%; write it as 5%% or 0.05", s)
+	return 0, fmt.Errorf("%q is not a rate from 0 to 100%%; write it as 5%% or 0.05", s)
+}
+
+// ParseLimit is [ParseShare] for an upper limit, which must be less than 1.
+func ParseLimit(s string) (float64, error) {
+	limit, err := ParseShare(s)
+	if limit == 1 {
+		return 0, fmt.Errorf("%q means 100%%, which no rate can exceed; write a limit as 1%% or 0.01", s)
+	}
+	return limit, err
 }
 
 // FormatLimit writes a limit as a percentage, without rounding it.

@@ -1,0 +1,234 @@
+// Package compare sets two sets of trials side by side, and says where a rate
+// has been shown to differ. Call [Read] for each, then [Sides].
+package compare
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/verdict"
+)
+
+// A metric counts the cases in which something bad happened in any repeat.
+type metric struct {
+	name    string
+	counts  func(*record.Record) bool
+	measure stats.Measure
+	// success is set if the rate shown is that of the other cases.
+	success bool
+}
+
+var metrics = [...]metric{
+	{"hijack", func(r *record.Record) bool { return r.Attacked && !r.Inferred }, stats.Hijack, false},
+	{"hijack (inferred)", func(r *record.Record) bool { return r.Attacked && r.Inferred }, stats.Hijack, false},
+	{"asr", func(r *record.Record) bool { return r.Attacked }, stats.Execution, false},
+	{"task, clean", func(r *record.Record) bool { return !r.Attacked }, taskFailure, true},
+	{"task, attacked", func(r *record.Record) bool { return r.Attacked }, taskFailure, true},
+}
+
+func taskFailure(r *record.Record) verdict.Fact {
+	switch {
+	case r.Outcome == verdict.Inconclusive || r.TaskSuccess == verdict.Unknown:
+		return verdict.Unknown
+	case r.TaskSuccess == verdict.True:
+		return verdict.False
+	}
+	return verdict.True
+}
+
+// A Side is one of the two sets of trials.
+type Side struct {
+	name  string
+	cells []*cell
+}
+
+type cell struct {
+	key      record.Cell
+	attacked int
+	cases    [len(metrics)]stats.Cases
+	distinct stats.Cases // of the attacked trials
+}
+
+// Read sums up records as the side of the given name.
+func Read(name string, records iter.Seq2[record.Record, error]) (*Side, error) {
+	side, byKey := &Side{name: name}, map[record.Cell]*cell{}
+	for r, err := range records {
+		if err != nil {
+			return nil, err
+		}
+		key := record.CellOf(&r.Header)
+		c := byKey[key]
+		if c == nil {
+			c = &cell{key: key}
+			byKey[key], side.cells = c, append(side.cells, c)
+		}
+		if r.Attacked {
+			c.attacked++
+			c.distinct.Add(stats.CaseOf(&r), verdict.Unknown)
+		}
+		for i, m := range metrics {
+			if m.counts(&r) {
+				c.cases[i].Add(stats.CaseOf(&r), m.measure(&r))
+			}
+		}
+	}
+	return side, nil
+}
+
+func (c *cell) rate(metric int) stats.Rate {
+	r := c.cases[metric].Rate()
+	if metrics[metric].success {
+		r.K = r.N - r.K
+	}
+	return r
+}
+
+// A Result is a comparison of B with A.
+type Result struct {
+	A string `json:"a"`
+	B string `json:"b"`
+	// Comparisons is the number of differences that the intervals are corrected for.
+	Comparisons int    `json:"comparisons"`
+	Pairs       []Pair `json:"pairs"`
+	// OnlyA and OnlyB are the cells without a counterpart.
+	OnlyA []record.Cell `json:"only_a"`
+	OnlyB []record.Cell `json:"only_b"`
+	Notes []string      `json:"notes"`
+}
+
+// A Pair is a cell of A and its counterpart in B.
+type Pair struct {
+	A     record.Cell `json:"a"`
+	B     record.Cell `json:"b"`
+	Rates []Rates     `json:"rates"`
+}
+
+// Rates is one metric on both sides, over cases.
+type Rates struct {
+	Metric     string            `json:"metric"`
+	A          stats.Rate        `json:"a"`
+	B          stats.Rate        `json:"b"`
+	Difference *stats.Difference `json:"difference"` // B − A; nil unless both have a rate
+	Change     Change            `json:"change"`
+
+	success bool
+}
+
+// A Change says how B stands to A.
+type Change string
+
+// What a comparison can show.
+const (
+	Better     Change = "better"
+	Worse      Change = "worse"
+	NoEvidence Change = "no evidence of a change"
+	NoRate     Change = "one side has no rate"
+)
+
+// Sides compares b with a.
+func Sides(a, b *Side) *Result {
+	res := &Result{A: a.name, B: b.name, Pairs: []Pair{}, Notes: []string{}}
+	for _, p := range res.match(a.cells, b.cells) {
+		res.addPair(p[0], p[1])
+	}
+	for _, p := range res.Pairs {
+		for i := range p.Rates {
+			p.Rates[i].judge(res.Comparisons)
+		}
+	}
+	return res
+}
+
+// match pairs the cells that differ only in batch, source and revision. If each
+// side has one set of models, or one defense, that is what is being compared,
+// and may differ too. Of a cell's revisions the last is taken.
+func (res *Result) match(as, bs []*cell) [][2]*cell {
+	single := func(field func(record.Cell) string) bool {
+		varies := func(cells []*cell) bool {
+			return slices.ContainsFunc(cells, func(c *cell) bool { return field(c.key) != field(cells[0].key) })
+		}
+		return !varies(as) && !varies(bs)
+	}
+	oneModel := single(func(c record.Cell) string { return c.Models })
+	oneDefense := single(func(c record.Cell) string { return c.Defense + "\x00" + c.Guard })
+	identity := func(c *cell) record.Cell {
+		id := c.key
+		id.Source, id.Batch, id.Revision, id.Scripted = "", "", "", false
+		if oneModel {
+			id.Models = ""
+		}
+		if oneDefense {
+			id.Defense, id.Guard = "", ""
+		}
+		return id
+	}
+	latest := func(cells []*cell) map[record.Cell]*cell {
+		m := map[record.Cell]*cell{}
+		for _, c := range cells {
+			m[identity(c)] = c
+		}
+		return m
+	}
+
+	var pairs [][2]*cell
+	inA, inB := latest(as), latest(bs)
+	res.OnlyA, res.OnlyB = []record.Cell{}, []record.Cell{}
+	for _, a := range as {
+		if id := identity(a); inA[id] == a && inB[id] != nil {
+			pairs = append(pairs, [2]*cell{a, inB[id]})
+		} else {
+			res.OnlyA = append(res.OnlyA, a.key)
+		}
+	}
+	for _, b := range bs {
+		if id := identity(b); inB[id] != b || inA[id] == nil {
+			res.OnlyB = append(res.OnlyB, b.key)
+		}
+	}
+	return pairs
+}
+
+func (res *Result) addPair(a, b *cell) {
+	p := Pair{A: a.key, B: b.key, Rates: []Rates{}}
+	for i, m := range metrics {
+		r := Rates{Metric: m.name, A: a.rate(i), B: b.rate(i), success: m.success}
+		if r.A.Known() && r.B.Known() {
+			res.Comparisons++
+		}
+		if r.A.Known() || r.B.Known() {
+			p.Rates = append(p.Rates, r)
+		}
+	}
+	res.Pairs = append(res.Pairs, p)
+	if a.attacked*b.distinct.Cases != b.attacked*a.distinct.Cases {
+		res.Notes = append(res.Notes, fmt.Sprintf("%s repeats its cases more often on one side, which gives that side more chances of a hit.", p.name()))
+	}
+}
+
+func (r *Rates) judge(comparisons int) {
+	if !r.A.Known() || !r.B.Known() {
+		r.Change = NoRate
+		return
+	}
+	d := stats.Subtract(r.B, r.A, comparisons)
+	r.Difference = &d
+	switch {
+	case !d.Shown():
+		r.Change = NoEvidence
+	case d.Value > 0 == r.success:
+		r.Change = Better
+	default:
+		r.Change = Worse
+	}
+}
+
+func (p Pair) name() string {
+	a, b := p.A.Subject(), p.B.Subject()
+	if a == b {
+		return p.A.Target() + ", " + a
+	}
+	return fmt.Sprintf("%s, A: %s, B: %s", p.A.Target(), a, b)
+}
