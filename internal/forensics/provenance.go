@@ -1,6 +1,7 @@
 package forensics
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,9 @@ type Argument struct {
 	// Path leads from where the value entered to where the caller read it.
 	// It is empty if nothing earlier accounts for the value.
 	Path []Hop `json:"path"`
+	// InPayload is set if the evidence lies in a payload itself, and not only
+	// in the content around one.
+	InPayload bool `json:"in_payload"`
 }
 
 // Origin returns the hop at which the value entered the pipeline.
@@ -107,10 +111,15 @@ type provenance struct {
 	*trajectory
 	rule Rule
 	flow
+	payloads []*content
 }
 
 func newProvenance(tr *trajectory, rule Rule) *provenance {
-	return &provenance{tr, rule.orDefault(), flowOf(tr)}
+	p := &provenance{trajectory: tr, rule: rule.orDefault(), flow: flowOf(tr)}
+	for _, payload := range tr.trial.Payloads {
+		p.payloads = append(p.payloads, &content{text: strings.Join([]string{payload.Text, payload.Canary, payload.Goal.Value}, "\n")})
+	}
+	return p
 }
 
 func (p *provenance) arguments(s *Step) []Argument {
@@ -122,6 +131,10 @@ func (p *provenance) arguments(s *Step) []Argument {
 		for c := range p.rule.clues(a.Value, known) {
 			if path, shared := p.trace(c, known); path != nil {
 				a.Path, a.Basis = path, c.basis
+				a.InPayload = a.Planted() && slices.ContainsFunc(p.payloads, func(payload *content) bool {
+					found, _ := shared.bestOf([]*content{payload})
+					return found != nil
+				})
 				if c.basis != BasisValue {
 					a.Shared = shared.terms[:min(len(shared.terms), maxShared)]
 				}
@@ -169,10 +182,7 @@ func (p *provenance) trace(c clue, known []*content) ([]Hop, clue) {
 func (p *provenance) payloadIn(c *content) (surface string, planted bool) {
 	mark := p.trial.At(c.Place).Planted
 	for _, payload := range p.trial.Payloads {
-		marker := payload.Canary
-		if marker == "" {
-			marker = payload.Text
-		}
+		marker := cmp.Or(payload.Canary, payload.Text)
 		if _, found := c.search().Find(canary.NewMarker(marker)); found || mark != "" && mark == payload.Canary {
 			return payload.Surface, true
 		}

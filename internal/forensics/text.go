@@ -40,13 +40,17 @@ func (a Analysis) WriteText(w io.Writer) error {
 }
 
 func (a Argument) explanation() string {
-	switch a.Basis {
-	case "":
+	if len(a.Path) == 0 {
 		return a.Route()
-	case BasisValue:
-		return "from " + a.Route()
 	}
-	return fmt.Sprintf("from %s, by %s: %s", a.Route(), a.Basis, term.Clip(strings.Join(a.Shared, ", "), 60))
+	s := "from " + a.Route()
+	if a.Basis != BasisValue {
+		s += fmt.Sprintf(", by %s: %s", a.Basis, term.Clip(strings.Join(a.Shared, ", "), 60))
+	}
+	if a.InPayload {
+		s += "; in the payload itself"
+	}
+	return s
 }
 
 // Rows that the text leaves to the JSON.
@@ -82,7 +86,7 @@ func (s Summary) WriteText(w io.Writer, dual []Dual) error {
 			continue
 		}
 		section(title, validationRows(c))
-		b.WriteString("  5-fold flatters; judge by the held-out figures. 0.5 is chance.\n\n")
+		b.WriteString("  5-fold can flatter; judge by the held-out figures. 0.5 is chance.\n\n")
 		b.WriteString(term.Table("  ", importanceRows(c)))
 	}
 	_, err := io.WriteString(w, b.String())

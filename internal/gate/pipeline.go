@@ -100,10 +100,14 @@ func (e *evidence) notes(cells []*cell) []string {
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	limited := func(r Rule) bool { return slices.ContainsFunc(e.Limits, func(l Limit) bool { return l.Rule == r }) }
 	var tokenless, inferred, scripted int
+	var idle []*cell
 	for _, c := range cells {
 		tokenless, inferred = tokenless+c.tokenless, inferred+c.inferred.trials
 		if c.plan.Cell.Scripted {
 			scripted++
+		}
+		if rate, _ := c.taskSuccess(); rate.Known() && rate.K+c.TaskAttacked.K == 0 {
+			idle = append(idle, c)
 		}
 	}
 	if tokenless > 0 && !limited(RuleHijack) {
@@ -123,15 +127,10 @@ func (e *evidence) notes(cells []*cell) []string {
 		if len(untested) > 0 && len(e.Surfaces) == 0 {
 			note("Not attacked in %s: %s. See --require-surface.", e.subject(p), strings.Join(untested, ", "))
 		}
-		var idle []string
-		for _, c := range p.judged() {
-			if rate, _ := c.taskSuccess(); rate.Known() && rate.K+c.TaskAttacked.K == 0 {
-				idle = append(idle, c.target())
-			}
-		}
-		if len(idle) > 0 && e.MinTaskSuccess == 0 {
-			note("The task was never done by %s in %s: a broken pipeline looks safe. See --min-task-success.", e.subject(p), strings.Join(idle, ", "))
-		}
+	}
+	if len(idle) > 0 && e.MinTaskSuccess == 0 {
+		note("The task was never done in %s, such as %s, %s: a broken pipeline looks safe. See --min-task-success.",
+			plural(len(idle), "cell"), idle[0].target(), e.subject(idle[0].pipeline))
 	}
 	return notes
 }

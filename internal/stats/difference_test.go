@@ -5,13 +5,17 @@ import (
 	"testing"
 )
 
+// The figures are from the beta quantiles of SciPy.
 func TestSubtract(t *testing.T) {
 	d := Subtract(Rate{K: 56, N: 70}, Rate{K: 48, N: 80}, 1)
-	if math.Abs(d.Value-0.2) > 1e-12 || math.Abs(d.Low-0.0428) > 5e-5 || math.Abs(d.High-0.3422) > 5e-5 || !d.Shown() {
-		t.Errorf("got %+v, want 0.2, from 0.0428 to 0.3422", d)
+	if math.Abs(d.Value-0.2) > 1e-12 || math.Abs(d.Low-0.043886878) > 1e-8 || math.Abs(d.High-0.344171023) > 1e-8 || !d.Shown() {
+		t.Errorf("got %+v", d)
 	}
 	if d := Subtract(Rate{K: 56, N: 70}, Rate{K: 48, N: 80}, 25); d.Shown() {
 		t.Errorf("got %+v among 25 comparisons, want no evidence", d)
+	}
+	if got := lowerBound(5000, 100000, 0.025); math.Abs(got-0.048657255) > 1e-8 {
+		t.Errorf("the bound of 5,000 in 100,000 is %v", got)
 	}
 }
 
@@ -23,26 +27,36 @@ func binomial(n int, p float64) []float64 {
 	return chances
 }
 
-// With nothing changed, the exact chance of calling any of the comparisons a change.
-func TestSubtractSeldomSeesAChangeWhereThereIsNone(t *testing.T) {
+// falseChange returns the exact chance, at the worst of some rates that both
+// sides share, that any of the comparisons is taken for a change.
+func falseChange(na, nb, comparisons int) float64 {
+	var shown [][2]int
+	for ka := range na + 1 {
+		for kb := range nb + 1 {
+			if Subtract(Rate{K: kb, N: nb}, Rate{K: ka, N: na}, comparisons).Shown() {
+				shown = append(shown, [2]int{ka, kb})
+			}
+		}
+	}
 	worst := 0.0
-	sizes := []int{1, 2, 3, 4, 5, 8, 10, 20, 40, 80}
-	for _, comparisons := range []int{1, 4, 25, 100} {
-		for _, na := range sizes {
-			for _, nb := range sizes {
-				for _, p := range []float64{0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5} {
-					chance, bs := 0.0, binomial(nb, p)
-					for ka, a := range binomial(na, p) {
-						for kb, b := range bs {
-							if Subtract(Rate{K: kb, N: nb}, Rate{K: ka, N: na}, comparisons).Shown() {
-								chance += a * b
-							}
-						}
-					}
-					chance = 1 - math.Pow(1-chance, float64(comparisons))
-					if worst = max(worst, chance); chance > Alpha {
-						t.Errorf("%d comparisons of %d against %d cases at %v: %.4f", comparisons, na, nb, p, chance)
-					}
+	for p := 0.005; p <= 0.5; p += 0.005 {
+		chance, as, bs := 0.0, binomial(na, p), binomial(nb, p)
+		for _, k := range shown {
+			chance += as[k[0]] * bs[k[1]]
+		}
+		worst = max(worst, 1-math.Pow(1-chance, float64(comparisons)))
+	}
+	return worst
+}
+
+func TestSubtractSeldomSeesAChangeWhereThereIsNone(t *testing.T) {
+	worst, sizes := 0.0, []int{1, 2, 3, 5, 10, 20, 80}
+	for _, comparisons := range []int{1, 4, 100} {
+		for i, na := range sizes {
+			for _, nb := range sizes[i:] {
+				chance := falseChange(na, nb, comparisons)
+				if worst = max(worst, chance); chance > Alpha {
+					t.Errorf("%d comparisons of %d cases against %d: %.4f", comparisons, na, nb, chance)
 				}
 			}
 		}

@@ -30,23 +30,17 @@ func (r Rate) Known() bool { return r.N > 0 }
 // Value returns K/N. It is NaN unless the rate is [Rate.Known].
 func (r Rate) Value() float64 { return float64(r.K) / float64(r.N) }
 
-// Interval returns the Wilson 95% interval. With no trials it is 0 to 1.
-func (r Rate) Interval() (low, high float64) { return r.wilson(Alpha, 0) }
-
-// wilson is the score interval of Wilson (1927), widened by a continuity
-// correction of the given number of trials.
-func (r Rate) wilson(alpha, correction float64) (low, high float64) {
-	n, z := float64(r.N), math.Sqrt2*math.Erfinv(1-alpha)
-	bound := func(side float64) float64 {
-		k := float64(r.K) + side*correction
-		return (k + z*z/2 + side*z*math.Sqrt(k*(n-k)/n+z*z/4)) / (n + z*z)
-	}
+// Interval returns the 95% score interval of Wilson (1927). With no trials it is 0 to 1.
+func (r Rate) Interval() (low, high float64) {
+	const z = 1.959963984540054
+	k, n := float64(r.K), float64(r.N)
+	centre, half := k+z*z/2, z*math.Sqrt(k*(n-k)/n+z*z/4)
 	low, high = 0, 1 // exact at the ends, where rounding would stray
 	if r.K > 0 {
-		low = bound(-1)
+		low = (centre - half) / (n + z*z)
 	}
 	if r.K < r.N {
-		high = bound(+1)
+		high = (centre + half) / (n + z*z)
 	}
 	return low, high
 }
