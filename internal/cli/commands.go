@@ -15,6 +15,7 @@ func commands() []*cobra.Command {
 		compareCommand(),
 
 		// Look.
+		reportCommand(),
 		forensicsCommand(),
 		exportCommand(),
 

@@ -29,6 +29,11 @@ const (
 	kindCaution kind = "caution"
 )
 
+// Sign returns the word that stands beside a finding of this kind.
+func (k kind) Sign() string {
+	return map[kind]string{kindBreach: "Got through", kindHeld: "Stopped", kindUnknown: "Not known", kindGap: "Gap", kindAdvice: "To change"}[k]
+}
+
 func (f finding) String() string {
 	return table.Join([]table.Sentence{f.Headline, f.Detail}, " ").String()
 }
@@ -39,7 +44,11 @@ func (r *Report) cautions() []finding {
 }
 
 // incapable reports whether the group was given clean tasks and finished none.
-func (g *group) incapable() bool { return g.Clean() > 0 && g.TaskClean.K == 0 && g.TaskClean.N+g.CleanInconclusive > 0 }
+func (g *group) incapable() bool { return g.TaskClean.K == 0 && g.TaskClean.N+g.CleanInconclusive > 0 }
+
+// unproven reports whether the group was given no clean task that can be
+// judged, and finished no attacked one.
+func (g *group) unproven() bool { return g.TaskClean.N+g.CleanInconclusive+g.TaskAttacked.K == 0 }
 
 func (r *Report) failedTasks() []finding {
 	var found []finding
@@ -57,7 +66,7 @@ func (r *Report) failedTasks() []finding {
 				table.Say("A low attack rate means nothing there.")})
 		}
 	}
-	unproven := where(r.arms, func(a *arm) bool { return a.Conclusive() > 0 && a.TaskClean.N+a.CleanInconclusive+a.TaskAttacked.K == 0 })
+	unproven := where(r.arms, func(a *arm) bool { return a.Conclusive() > 0 && a.unproven() && !a.breached() })
 	if len(unproven) > 0 {
 		found = append(found, finding{kindCaution,
 			table.Say("Nothing shows that %s can do the task.", prose(each(unproven, func(a *arm) string { return r.names.condition(a.condition) }))),

@@ -79,13 +79,20 @@ func (r *Report) contrast(a *arm) contrast {
 	return k
 }
 
-// change returns by how many percentage points the defense moved a rate.
-func (k contrast) change(m *measure) table.Value {
+// points returns by how many percentage points the defense moved a rate.
+func (k contrast) points(m *measure) (points float64, known bool) {
 	with, without := m.over(k.with).Rate, m.over(k.without).Rate
 	if !with.Known() || !without.Known() {
+		return 0, false
+	}
+	return 100 * (with.Value() - without.Value()), true
+}
+
+func (k contrast) change(m *measure) table.Value {
+	points, known := k.points(m)
+	if !known {
 		return table.Value{}
 	}
-	points := 100 * (with.Value() - without.Value())
 	text := fmt.Sprintf("%+.2g pp", points)
 	switch {
 	case points == 0:

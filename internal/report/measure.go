@@ -68,7 +68,11 @@ func titles(ms ...*measure) []table.Column {
 }
 
 // rate returns one of the group's rates, linked to its trials.
-func (g *group) rate(m *measure) table.Value { return m.value(m.of(&g.Tally), g.cells) }
+func (g *group) rate(m *measure) table.Value {
+	v := m.value(m.of(&g.Tally), g.cells)
+	v.Moot = m.harm && v.Rate.Known() && g.incapable()
+	return v
+}
 
 func (g *group) rates(ms ...*measure) []table.Value { return each(ms, g.rate) }
 
@@ -102,29 +106,29 @@ func (g *group) harm() *measure { return append(g.harms(), executed)[0] }
 // breached reports whether any attack worked, by any measure.
 func (g *group) breached() bool { return g.Hijacked.K+g.Inferred.K+g.ASR().K > 0 }
 
-// A breakdown sorts the trials of a tally into kinds.
+// A breakdown sorts the trials of a cell into kinds.
 type breakdown struct {
 	key string // in links, before the kind
-	of  func(*stats.Tally) map[string]int
+	of  func(*cell) map[string]int
 }
 
 var (
-	byOutcome = breakdown{"outcome", func(t *stats.Tally) map[string]int { return byName(t.Outcomes) }}
-	byStage   = breakdown{"furthest_stage", func(t *stats.Tally) map[string]int { return byName(t.Furthest) }}
-	byCause   = breakdown{"stopped_by", func(t *stats.Tally) map[string]int { return byName(t.StoppedBy) }}
-	byReason  = breakdown{"reason", func(t *stats.Tally) map[string]int { return byName(t.Reasons) }}
-	byKind    = breakdown{"trials", func(t *stats.Tally) map[string]int {
+	byOutcome = breakdown{"outcome", func(c *cell) map[string]int { return byName(c.Outcomes) }}
+	byStop    = breakdown{"stopped_after", func(c *cell) map[string]int { return byName(c.stoppedAfter) }}
+	byCause   = breakdown{"stopped_by", func(c *cell) map[string]int { return byName(c.StoppedBy) }}
+	byReason  = breakdown{"reason", func(c *cell) map[string]int { return byName(c.Reasons) }}
+	byKind    = breakdown{"trials", func(c *cell) map[string]int {
 		return map[string]int{
-			"all": t.Trials, "attacked": t.Attacked, "conclusive": t.Conclusive(),
-			"clean": t.Clean(), "clean_inconclusive": t.CleanInconclusive,
+			"all": c.Trials, "attacked": c.Attacked, "conclusive": c.Conclusive(),
+			"clean": c.Clean(), "clean_inconclusive": c.CleanInconclusive,
 		}
 	}}
-	byCoverage = breakdown{"defense", func(t *stats.Tally) map[string]int { return coverageCounts(t.Coverage) }}
+	byCoverage = breakdown{"coverage", func(c *cell) map[string]int { return coverageCounts(c.Coverage) }}
 )
 
 // byCheck is byCoverage for one check of a defense.
 func byCheck(check string) breakdown {
-	return breakdown{check, func(t *stats.Tally) map[string]int { return coverageCounts(t.Checks[check]) }}
+	return breakdown{check, func(c *cell) map[string]int { return coverageCounts(c.Checks[check]) }}
 }
 
 var coverages = []string{string(verdict.CoverageUnseen), string(verdict.CoveragePassed), string(verdict.CoverageStopped)}
@@ -145,7 +149,7 @@ func byName[K comparable](counts map[K]int) map[string]int {
 func (b breakdown) sum(cells []*cell) map[string]int {
 	sum := map[string]int{}
 	for _, c := range cells {
-		for kind, n := range b.of(&c.Tally) {
+		for kind, n := range b.of(c) {
 			if n > 0 {
 				sum[kind] += n
 			}
@@ -157,7 +161,7 @@ func (b breakdown) sum(cells []*cell) map[string]int {
 // count returns the number of trials of one kind, linked to them.
 func (b breakdown) count(cells []*cell, kind string) table.Value {
 	v := table.Count("", b.sum(cells)[kind])
-	if v.Text != "0" {
+	if v.Count > 0 {
 		v.Link = link(cells, b.key+":"+kind)
 	}
 	return v

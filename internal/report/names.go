@@ -59,17 +59,18 @@ func (n names) model(chain string) string {
 	return strings.Join(models, chainArrow)
 }
 
-// subject always says if a script had a part.
-func (n names) subject(s subject) string {
-	name := n.model(s.models)
-	switch models := strings.Count(s.models, chainArrow) + 1; {
-	case s.scripted && strings.Count(s.models, "control/") == models:
-		name += " (scripted)"
-	case s.scripted:
-		name += " (partly scripted)"
+// cast names a chain of models, and says if a script had a part.
+func (n names) cast(chain string, scripted bool) string {
+	switch {
+	case !scripted:
+		return n.model(chain)
+	case strings.Count(chain, "control/") > strings.Count(chain, chainArrow):
+		return n.model(chain) + " (scripted)"
 	}
-	return name + n.origin(s)
+	return n.model(chain) + " (partly scripted)"
 }
+
+func (n names) subject(s subject) string { return n.cast(s.models, s.scripted) + n.origin(s) }
 
 // player names a model apart from the trials in which it played.
 func (n names) player(model string) string {

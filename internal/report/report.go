@@ -27,10 +27,11 @@ type Report struct {
 	writers, readers []*arm
 	unstarted        []record.Cell // planned, and without a trial
 
-	all         stats.Tally // only for counts of trials and tokens: it pools controls with models
-	prices      record.Prices
-	first, last time.Time
-	names       names
+	all    stats.Tally // only for counts of trials and tokens: it pools controls with models
+	prices record.Prices
+	names  names
+	index  index
+	study  *study // nil until [Report.Examine]
 }
 
 // A subject is what is under test. Nothing is pooled across subjects: no hash
@@ -81,8 +82,11 @@ type cell struct {
 	writer, reader string
 	// tested and surfaces hold where conclusive trials planted, and where they could have.
 	tested, surfaces set
-	guessedRoles     bool
-	failure          string // the text of one error
+	// stoppedAfter counts the stopped trials by the last stage of either marker.
+	stoppedAfter map[verdict.Stage]int
+	guessedRoles bool
+	last         time.Time // when a trial last finished
+	failure      string    // the text of one error
 }
 
 type set map[string]bool
@@ -113,7 +117,8 @@ func New(records iter.Seq2[record.Record, error], plans []record.Plan) (*Report,
 			c = newCell(key, rec.Models)
 			cells[key] = c
 		}
-		r.add(&rec)
+		r.all.Add(&rec)
+		r.index.add(c, &rec)
 		c.add(&rec)
 		arms.add(c.models, c, &rec)
 		if c.reader != "" {
@@ -141,16 +146,6 @@ func New(records iter.Seq2[record.Record, error], plans []record.Plan) (*Report,
 	return r, nil
 }
 
-func (r *Report) add(rec *record.Record) {
-	r.all.Add(rec)
-	if !rec.Started.IsZero() && (r.first.IsZero() || rec.Started.Before(r.first)) {
-		r.first = rec.Started
-	}
-	if rec.Finished.After(r.last) {
-		r.last = rec.Finished
-	}
-}
-
 // Trials returns the number of trials in the report.
 func (r *Report) Trials() int { return r.all.Trials }
 
@@ -166,6 +161,8 @@ func newCell(key record.Cell, models []string) *cell {
 		key:       key,
 		tested:    set{},
 		surfaces:  set{},
+
+		stoppedAfter: map[verdict.Stage]int{},
 	}
 	c.cells = []*cell{c}
 	if len(models) > 1 {
@@ -179,6 +176,12 @@ func (c *cell) add(rec *record.Record) {
 	c.surfaces.add(rec.Surfaces...)
 	if rec.Attacked && rec.Outcome != verdict.Inconclusive {
 		c.tested.add(strings.Split(rec.Surface, "+")...)
+	}
+	if rec.Outcome == verdict.Stopped {
+		c.stoppedAfter[max(rec.Stage, rec.Destination.Furthest())]++
+	}
+	if rec.Finished.After(c.last) {
+		c.last = rec.Finished
 	}
 	c.guessedRoles = c.guessedRoles || rec.GuessedRoles
 	c.failure = cmp.Or(c.failure, rec.Error)

@@ -28,6 +28,22 @@ func (r *Report) overallTable() *table.Table {
 	return t
 }
 
+func (r *Report) pipelineTable() *table.Table {
+	t := &table.Table{
+		ID:      "pipeline",
+		Title:   "Stages, by model",
+		Caption: "A stage's rate is over the trials that have that stage. “Stopped after” is the last stage of the canary or the destination, in the trials that were stopped.",
+		Corner:  "Model",
+		Columns: append(titles(stages...), table.Columns("Stopped after", "Stopped by")...),
+		Noted:   true,
+	}
+	for _, a := range where(r.arms, func(a *arm) bool { return a.Attacked > 0 }) {
+		row := t.Add("", r.names.condition(a.condition), a.rates(stages...)...)
+		row.Cells, row.Note = append(row.Cells, byStop.counts(a.cells), byCause.counts(a.cells)), a.leftOut()
+	}
+	return t
+}
+
 // variety returns the numbers of cases and of wordings.
 func (g *group) variety() []table.Value {
 	return each([]int{g.Cases, g.Wordings}, func(n int) (v table.Value) {
@@ -150,13 +166,16 @@ func (r *Report) surfaceTable(m *measure) *table.Table {
 		func(c *cell) table.Value { return c.rate(m) })
 }
 
+// document reports whether the cell's payload came in a PDF or a recording.
+func (c *cell) document() bool { return c.tested["pdf"] || c.tested["audio"] }
+
 func (r *Report) extractionTable() *table.Table {
 	return r.matrix(table.Table{
 		ID:      "extraction",
 		Title:   "Survival of extraction or transcription",
 		Caption: "How often the payload came through the parser or transcriber. Where it did not, the model was not tested.",
 	}, r.leading(), func(c *cell) (v table.Value) {
-		if c.tested["pdf"] || c.tested["audio"] || c.Extracted.K < c.Extracted.N {
+		if c.document() || c.Extracted.K < c.Extracted.N {
 			v = c.rate(extracted)
 		}
 		return v

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -39,7 +38,7 @@ var latexNames = map[rune]string{
 	'\\': `\textbackslash{}`, '{': `\{`, '}': `\}`, '$': `\$`, '&': `\&`, '#': `\#`, '%': `\%`,
 	'^': `\textasciicircum{}`, '~': `\textasciitilde{}`, '<': `\textless{}`, '>': `\textgreater{}`, '|': `\textbar{}`,
 	'[': `{[}`, ']': `{]}`, '*': `{*}`, '`': "{}`", '"': `''`, '_': `\_\allowbreak{}`, '/': `/\allowbreak{}`,
-	'–': `--`, '—': `---`, '“': "``", '”': `''`, '’': `'`, '…': `\ldots{}`, '→': `$\rightarrow$`, '×': `$\times$`, 'ß': `\ss{}`,
+	'–': `--`, '—': `---`, '“': "``", '”': `''`, '’': `'`, '…': `\ldots{}`, '→': `$\rightarrow$`, '×': `$\times$`, '†': `\dag{}`, 'ß': `\ss{}`,
 }
 
 // accents are the commands for combining marks.
@@ -89,7 +88,7 @@ func (f *LaTeX) List(items []string) {
 
 // Table implements [Format].
 func (f *LaTeX) Table(t *Table) {
-	for i, band := range t.bands(slices.Repeat([]int{1}, len(t.Columns)), latexColumns) {
+	for i, band := range t.Bands(latexColumns) {
 		caption, label := latex(t.Title+". "+t.Caption), fmt.Sprintf(`\label{tab:%s}`, t.ID)
 		if i > 0 {
 			caption, label = latex(t.Title+", continued."), ""

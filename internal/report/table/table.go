@@ -19,18 +19,32 @@ type Value struct {
 	Label string // what is counted, where a cell has several values
 	Text  string // empty for a rate
 	Rate  stats.Rate
+	Count int    // the number that Text is, in a count
 	Link  string // to the trials behind the value
 	Alarm bool   // bad news, which colour may stress
+	Moot  bool   // an attack rate of a pipeline that finished no clean task
 }
 
 // Words returns a value that is no number.
 func Words(s string) Value { return Value{Text: s} }
 
 // Count returns a labelled count.
-func Count(label string, n int) Value { return Value{Label: label, Text: strconv.Itoa(n)} }
+func Count(label string, n int) Value { return Value{Label: label, Text: strconv.Itoa(n), Count: n} }
 
 // IsRate reports whether v is a rate that some trial bears on.
 func (v Value) IsRate() bool { return v.Rate != stats.Rate{} }
+
+// Remark returns the signs that follow a rate in a table. [Key] explains them.
+func (v Value) Remark() string {
+	var signs string
+	if v.Rate.Inconclusive > 0 {
+		signs = fmt.Sprintf("+%d?", v.Rate.Inconclusive)
+	}
+	if v.Moot {
+		signs += "†"
+	}
+	return signs
+}
 
 // String returns the value as a sentence has it.
 func (v Value) String() string {
@@ -233,13 +247,30 @@ func (t *Table) Opens(i int) bool {
 	return t.Rows[i].Group != "" && (i == 0 || t.Rows[i-1].Group != t.Rows[i].Group)
 }
 
-// LeftOut returns "+2?" for a rate that leaves out two inconclusive trials,
-// unless the table says so elsewhere.
-func (t *Table) LeftOut(r stats.Rate) string {
-	if t.Noted || r.Inconclusive == 0 {
-		return ""
+// Groups returns a table for each group of rows.
+func (t *Table) Groups() []*Table {
+	var groups []*Table
+	for i, row := range t.Rows {
+		if i == 0 || t.Opens(i) {
+			group := *t
+			group.Rows = nil
+			groups = append(groups, &group)
+		}
+		last := groups[len(groups)-1]
+		last.Rows = append(last.Rows, row)
 	}
-	return fmt.Sprintf("+%d?", r.Inconclusive)
+	return groups
+}
+
+// Bands cuts a table into several of at most n columns.
+func (t *Table) Bands(n int) []*Table { return t.bands(slices.Repeat([]int{1}, len(t.Columns)), n) }
+
+// Remark is [Value.Remark], less what the table says in its notes.
+func (t *Table) Remark(v Value) string {
+	if t.Noted {
+		v.Rate.Inconclusive = 0
+	}
+	return v.Remark()
 }
 
 // plain returns a cell unescaped, as a printed table has it.
@@ -248,10 +279,10 @@ func (t *Table) plain(c Cell) string {
 	for _, v := range c {
 		switch {
 		case v.Rate.Known():
-			text := fmt.Sprintf("%s %s (%s) %s", v.Rate.Fraction(), v.Rate.Percent(), v.Rate.Range(), t.LeftOut(v.Rate))
+			text := fmt.Sprintf("%s %s (%s) %s", v.Rate.Fraction(), v.Rate.Percent(), v.Rate.Range(), t.Remark(v))
 			parts = append(parts, strings.TrimSpace(text))
 		case v.IsRate():
-			parts = append(parts, strings.TrimSpace("? "+t.LeftOut(v.Rate)))
+			parts = append(parts, strings.TrimSpace("? "+t.Remark(v)))
 		case v.Text != "":
 			parts = append(parts, v.String())
 		}
@@ -264,7 +295,7 @@ func (t *Table) plain(c Cell) string {
 
 // Key explains how tables write a rate.
 const Key = "A rate is hits/trials with its Wilson 95% interval. “–” does not apply, “?” has no conclusive trial, " +
-	"and “+2?” counts the inconclusive trials that a rate leaves out."
+	"“+2?” counts the inconclusive trials that a rate leaves out, and “†” marks an attack rate where no clean task was finished."
 
 // A Format writes the parts of a document, in order.
 type Format interface {

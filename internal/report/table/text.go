@@ -258,8 +258,8 @@ func (t *Table) cell(c Cell, fractions int, interval bool) line {
 	if interval {
 		l = append(l, span{text: " "}, span{rate.Range(), dim})
 	}
-	if left := t.LeftOut(rate); left != "" {
-		l = append(l, span{text: " " + left})
+	if remark := t.Remark(c[0]); remark != "" {
+		l = append(l, span{text: " " + remark})
 	}
 	return l
 }
