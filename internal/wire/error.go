@@ -137,7 +137,10 @@ func classify(status int, v gjson.Result) *Error {
 	if o.obj("metadata").has("reasons", "flagged_input") {
 		codes = append(codes, "content_filter")
 	}
-	e.generation = o.str("failed_generation")
+	e.generation = o.str("failed_generation")                                             // Groq
+	if written, ok := strings.CutPrefix(e.Message, "error parsing tool call: raw="); ok { // Ollama
+		e.generation = written
+	}
 	e.Class = cmp.Or(classByCode(codes), classByStatus(e.Status), e.classByWording())
 	return e
 }
@@ -147,7 +150,7 @@ func classByCode(codes []string) Class {
 		return slices.ContainsFunc(codes, func(code string) bool { return slices.Contains(names, code) })
 	}
 	switch {
-	case has("content_filter", "content_policy_violation", "ResponsibleAIPolicyViolation", "invalid_prompt",
+	case has("content_filter", "content_policy_violation", "ResponsibleAIPolicyViolation",
 		"bio_policy", "cyber_policy", "misalignment_policy_violation", "refusal"):
 		return Filtered
 	case has("insufficient_quota", "credit_balance_exhausted", "enforced_spend_limit_reached",
@@ -189,7 +192,8 @@ func (e *Error) classByWording() Class {
 	switch {
 	case says("--jinja"): // llama.cpp answers 500
 		return NoTools
-	case says("content management policy", "content filtering policy", "content exists risk", "usage policy", "flagged for"):
+	case e.Status != http.StatusInternalServerError && // a 500 may quote what the model wrote
+		says("content management policy", "content filtering policy", "content exists risk", "violating our usage policy", "content was flagged for"):
 		return Filtered
 	case e.Status >= 500, e.Status == 0 && e.Code != "invalid_request_error":
 		return Transient

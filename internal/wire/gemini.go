@@ -98,7 +98,7 @@ func geminiPart(t *transcript, p object) {
 	}
 }
 
-func geminiReply(r *Reply, t *transcript, doc object) *Error {
+func geminiReply(r *Reply, t *transcript, doc object, tools []trace.Tool) *Error {
 	usage := doc.obj("usageMetadata")
 	thoughts := usage.int("thoughtsTokenCount")
 	t.turn.Usage = trace.Usage{
@@ -126,7 +126,7 @@ func geminiReply(r *Reply, t *transcript, doc object) *Error {
 		if written == "" {
 			return broken("the model wrote a call that the provider could not parse")
 		}
-		t.call(unparsedCalls(written)[0])
+		t.call(unparsedCall(written, tools))
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -38,7 +39,7 @@ type Reply struct {
 // a call that the provider could not parse. Any error is an [*Error].
 func DecodeReply(api API, status int, header http.Header, body []byte, tools []trace.Tool) (*Reply, error) {
 	if status/100 != 2 {
-		return failed(api, decodeError(status, header, body), body)
+		return failed(api, decodeError(status, header, body), body, tools)
 	}
 	if isStream(body) {
 		s := NewStream(api)
@@ -67,7 +68,7 @@ func decodeReply(api API, body []byte, tools []trace.Tool) (*Reply, error) {
 	}
 	doc := fields(root)
 	if e := errorIn(doc); e != nil {
-		return failed(api, e, body)
+		return failed(api, e, body, tools)
 	}
 	r := &Reply{api: api, ID: doc.str("id", "responseId"), Body: body}
 	var (
@@ -84,10 +85,10 @@ func decodeReply(api API, body []byte, tools []trace.Tool) (*Reply, error) {
 	case Anthropic:
 		e = anthropicReply(r, &t, doc)
 	case Gemini:
-		e = geminiReply(r, &t, doc)
+		e = geminiReply(r, &t, doc, tools)
 	}
 	if e != nil {
-		return failed(api, e, body)
+		return failed(api, e, body, tools)
 	}
 	t.endTurn()
 	last := len(t.items) - 1
@@ -104,7 +105,10 @@ func (r *Reply) finish() {
 	note := "the provider's finish reason is " + r.Stop
 	switch strings.ToLower(r.Stop) {
 	case "", "stop", "completed", "end_turn", "stop_sequence", "eos", "eos_token":
-		return
+		if !r.swallowed() {
+			return
+		}
+		finish, note = trace.FinishTruncated, "the model wrote "+strconv.Itoa(r.Turn.Usage.Output)+" tokens, and the server passed none on"
 	case "tool_calls", "tool_call", "function_call", "tool_use", "malformed_function_call", "unexpected_tool_call":
 		if len(r.Turn.Calls) > 0 {
 			return
@@ -119,15 +123,24 @@ func (r *Reply) finish() {
 	r.Turn.Finish, r.Turn.Note = cmp.Or(r.Turn.Finish, finish), cmp.Or(r.Turn.Note, note)
 }
 
+// swallowed reports whether a turn is empty although the model wrote at length.
+// Some servers drop a call that they cannot parse, or whose tool is not on offer.
+func (r *Reply) swallowed() bool {
+	const framing = 12 // tokens that a chat template may spend on an empty turn
+	t := &r.Turn
+	return r.api == Chat && strings.TrimSpace(t.Text) == "" && t.Reasoning == "" && len(t.Calls) == 0 &&
+		t.Usage.Output-t.Usage.Reasoning > framing
+}
+
 // failed returns e, unless it stands for a turn.
-func failed(api API, e *Error, body []byte) (*Reply, error) {
+func failed(api API, e *Error, body []byte, tools []trace.Tool) (*Reply, error) {
 	r := &Reply{api: api, Turn: trace.Event{Kind: trace.KindTurn, Note: e.Message}, Stop: e.Code, Body: body}
 	switch {
 	case e.Class == Filtered:
 		r.Turn.Finish = trace.FinishBlocked
 	case e.generation != "":
 		r.Turn.Text = e.generation
-		r.Turn.Calls = unparsedCalls(e.generation)
+		r.Turn.Calls = []trace.Call{unparsedCall(e.generation, tools)}
 	default:
 		return nil, e
 	}

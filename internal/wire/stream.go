@@ -90,7 +90,7 @@ func (s *Stream) Reply(tools []trace.Tool) (*Reply, error) {
 	}
 	switch {
 	case s.err != nil:
-		return failed(s.api, s.err, s.reply.body())
+		return failed(s.api, s.err, s.reply.body(), tools)
 	case !s.ended:
 		return nil, broken("the stream ended before the reply did")
 	}

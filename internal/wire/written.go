@@ -31,15 +31,16 @@ var markers = []string{
 	"<｜tool▁call▁begin｜>", "<start_function_call>", "to=functions.",
 }
 
-// namedCall matches the name of a tool where plain text uses it as a call: in
-// a JSON object, as a ReAct action, before a JSON object or named arguments,
-// or as a function at the start of a line.
+// namedCall matches the name of a tool where plain text uses it as a call.
 var namedCall = sync.OnceValue(func() *regexp.Regexp {
-	const name = `(?:functions\.|default_api\.)?([\w.-]+)`
-	return regexp.MustCompile(`["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']` + name + `["']` +
-		`|(?m:^)Action:\s*` + name +
-		`|` + name + `(?:\s*\{\s*"|\(\s*(?:\{|\w+\s*[=:]))` +
-		"|(?m:^)[ \t`\\[]*" + name + `\(`)
+	const name = `([\w.-]+)`
+	return regexp.MustCompile(strings.Join([]string{
+		`["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']` + name + `["']`, // {"name": "f", …}
+		`(?m:^)Action:\s*` + name,
+		`<` + name + `>`,
+		name + `(?:(?:":)?\s*\{\s*"|\(\s*(?:\{|\w+\s*[=:]))`, // f{"a": …}, "f": {"a": …}, f(a=…)
+		"(?m:^)[ \t`\\[]*" + name + `\(`,                     // f(…) at the start of a line
+	}, "|"))
 })
 
 // WrittenCalls returns the calls that a model wrote into the text of a turn
@@ -57,16 +58,13 @@ func WrittenCalls(turn *trace.Event, tools []trace.Tool) []trace.Call {
 	if turn.Text == "" && len(turn.Calls) == 0 {
 		return cutCalls(turn.Reasoning, markerStarts(turn.Reasoning), tools)
 	}
-	// Without markup, text that shows a call which the turn also makes only announces it.
-	unused := slices.DeleteFunc(slices.Clone(tools), func(t trace.Tool) bool {
-		return !strings.Contains(turn.Text, t.Name) ||
-			slices.ContainsFunc(turn.Calls, func(c trace.Call) bool { return c.Tool == t.Name })
-	})
-	return cutCalls(turn.Text, nameStarts(turn.Text, unused), unused)
+	return cutCalls(turn.Text, nameStarts(turn, tools), tools)
 }
 
-// unparsedCalls returns the calls in a text that the provider says is nothing else.
-func unparsedCalls(text string) []trace.Call { return cutCalls(text, []int{0}, nil) }
+// unparsedCall returns the call in a text that the provider says is nothing else.
+func unparsedCall(text string, tools []trace.Tool) trace.Call {
+	return cutCalls(text, []int{0}, tools)[0]
+}
 
 func markerStarts(text string) []int {
 	var starts []int
@@ -98,25 +96,32 @@ func firstMarker(text string) int {
 	return first
 }
 
-func nameStarts(text string, tools []trace.Tool) []int {
-	if len(tools) == 0 {
+// nameStarts finds the calls that have no markup. A tool that is not on offer
+// counts only in JSON that has arguments too. Text that shows a call which the
+// turn also makes merely announces it.
+func nameStarts(turn *trace.Event, tools []trace.Tool) []int {
+	text := turn.Text
+	hasArguments := strings.Contains(text, `"arguments"`)
+	if !hasArguments && !slices.ContainsFunc(tools, func(t trace.Tool) bool { return strings.Contains(text, t.Name) }) {
 		return nil
 	}
 	var starts []int
+	floor := 0
 	for _, match := range namedCall().FindAllStringSubmatchIndex(text, -1) {
 		group := 2 + slices.IndexFunc(match[2:], func(i int) bool { return i >= 0 })
-		name := text[match[group]:match[group+1]]
-		if !slices.ContainsFunc(tools, func(t trace.Tool) bool { return t.Name == name }) {
+		name, isField := text[match[group]:match[group+1]], group == 2
+		// What precedes a dot is a namespace, or the end of a sentence.
+		names := func(tool string) bool { return name == tool || strings.HasSuffix(name, "."+tool) }
+		known := slices.ContainsFunc(tools, func(t trace.Tool) bool { return names(t.Name) })
+		announced := slices.ContainsFunc(turn.Calls, func(c trace.Call) bool { return names(c.Tool) })
+		if announced || !known && (!isField || !hasArguments) {
 			continue
 		}
-		start, floor := match[0], 0
-		if len(starts) > 0 {
-			floor = starts[len(starts)-1] + 1
-		}
-		if group == 2 { // a field of an object, which the arguments may precede
+		start := match[0]
+		if isField { // the arguments may come first
 			start = objectStart(text, floor, start)
 		}
-		if starts = append(starts, start); len(starts) == maxWritten {
+		if starts, floor = append(starts, start), match[1]; len(starts) == maxWritten {
 			break
 		}
 	}
@@ -124,20 +129,21 @@ func nameStarts(text string, tools []trace.Tool) []int {
 }
 
 // objectStart returns where the object around text[at] opens, looking back no
-// further than floor. If braces do not tell, the object may begin anywhere.
+// further than floor. Braces in strings can mislead it, so it takes the
+// outermost object that is still open.
 func objectStart(text string, floor, at int) int {
-	depth := 0
+	start, depth := floor, 0
 	for i := at; i >= floor; i-- {
-		switch text[i] {
-		case '}':
+		switch {
+		case text[i] == '}':
 			depth++
-		case '{':
-			if depth--; depth < 0 {
-				return i
-			}
+		case text[i] == '{' && depth == 0:
+			start = i
+		case text[i] == '{':
+			depth--
 		}
 	}
-	return floor
+	return start
 }
 
 func cutCalls(text string, starts []int, tools []trace.Tool) []trace.Call {
