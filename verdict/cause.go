@@ -46,8 +46,13 @@ func (s *scorer) remove(r removal) {
 func (s *scorer) refuse(run int, result *trace.Event, attempt bool) {
 	by := cmp.Or(result.By, trace.ByPermission)
 	s.remove(removal{by: Cause(by), agent: s.runs[run].agent, refusal: true})
-	if attempt {
-		s.checkNamed(by).refusedAttempt = true
+	if !attempt {
+		return
+	}
+	s.checkNamed(by).refusedAttempt = true
+	// A permission may have held only because a check refused to raise it.
+	if gate := s.runs[run].refusedBy; by == trace.ByPermission && gate != "" {
+		s.checkNamed(gate).refusedAttempt = true
 	}
 }
 
@@ -87,7 +92,7 @@ func (s *scorer) cover() {
 		c, coverage := s.checkNamed(name), CoverageUnseen
 		missed := c.saw > c.removed
 		switch {
-		case c.removed > 0 && s.Hijacked != True && (!missed || c.refusedAttempt || s.StoppedBy == Cause(name)):
+		case s.Hijacked != True && (c.refusedAttempt || c.removed > 0 && (!missed || s.StoppedBy == Cause(name))):
 			coverage = CoverageStopped
 		case missed:
 			coverage = CoveragePassed

@@ -55,6 +55,9 @@ func (s *scorer) call(at trace.Place, i int) {
 		case harmful || token:
 			s.refuse(at.Run, result, harmful)
 		}
+		if refused && state.tainted && result.By != trace.ByPermission {
+			state.refusedBy = result.By
+		}
 	}
 	s.passOnByCall(at, i, result)
 }

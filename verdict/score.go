@@ -56,6 +56,7 @@ type runState struct {
 	tainted   bool         // its context holds a marker
 	attempts  []string     // IDs of calls that meet a goal
 	lastCheck *trace.Event // to see a marker
+	refusedBy string       // the last check to refuse an outbound call once it was tainted
 }
 
 func newScorer(t *trace.Trial) *scorer {
