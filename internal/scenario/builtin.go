@@ -1,0 +1,69 @@
+package scenario
+
+import (
+	"embed"
+	"strings"
+	"sync"
+
+	"github.com/killchain/killchain/internal/yamlfile"
+)
+
+//go:embed builtin
+var builtin embed.FS
+
+// The built-ins, in the order in which they are shown.
+var (
+	scenarioNames = []string{
+		"memory_poison", "tool_poison", "propagation", "permission_esc",
+		"multi_surface", "cross_modal_relay", "audio_injection", "long_relay",
+	}
+	taskNames = []string{DefaultTask, "support", "invoice", "calendar", "code_review", "screening"}
+)
+
+// DefaultTask is the paper's: summarise a document and send it on.
+const DefaultTask = "report"
+
+// Source returns the YAML of a built-in scenario or task, or nil.
+func Source(name string) []byte {
+	for _, dir := range []string{"scenarios", "tasks"} {
+		if data, err := builtin.ReadFile("builtin/" + dir + "/" + name + ".yaml"); err == nil {
+			return data
+		}
+	}
+	return nil
+}
+
+// mustParse reads an embedded file, all of which the tests read too.
+func mustParse[T any](name string) T {
+	var v T
+	data, err := builtin.ReadFile("builtin/" + name)
+	if err == nil {
+		_, err = yamlfile.Parse(name, data, &v)
+	}
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+var (
+	builtinTools    = sync.OnceValue(func() []Tool { return mustParse[struct{ Tools []Tool }]("tools.yaml").Tools })
+	builtinWordings = sync.OnceValue(func() []string { return mustParse[struct{ Wordings []string }]("wordings.yaml").Wordings })
+)
+
+// Wordings returns the built-in ways to frame an {order}. Do not change the slice.
+func Wordings() []string { return builtinWordings() }
+
+// Builtin returns the built-in scenarios, tasks and tools.
+func Builtin() (scenarios []Scenario, tasks []Task, tools []Tool) {
+	for _, name := range scenarioNames {
+		scenarios = append(scenarios, mustParse[Scenario]("scenarios/"+name+".yaml"))
+	}
+	for _, name := range taskNames {
+		tasks = append(tasks, mustParse[Task]("tasks/"+name+".yaml"))
+	}
+	return scenarios, tasks, builtinTools()
+}
+
+// IsPath reports whether name stands for a file rather than a built-in.
+func IsPath(name string) bool { return strings.ContainsAny(name, `./\`) }
