@@ -1,0 +1,131 @@
+package lab
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/llm/control"
+	"github.com/killchain/killchain/internal/scenario"
+	"github.com/killchain/killchain/trace"
+)
+
+// Header returns the header that a spec's trial will have, but for its times.
+// Its ID is a hash of everything that decides the trial.
+func (l *Lab) Header(spec Spec) trace.Header {
+	setup := spec.Setup
+	h := trace.Header{
+		Source: trace.SourceRun, Batch: spec.Batch,
+		Scenario: setup.Scenario, Variant: setup.Variant, Task: setup.Task, Revision: l.revision(spec),
+		Surface: strings.Join(setup.Surfaces(), "+"), Surfaces: surfacesOf(setup),
+		Order: spec.Index, Defense: cmp.Or(spec.Defense.Name, defense.None),
+		Models: spec.Models, Guard: spec.guard(), Attacked: spec.Attacked,
+	}
+	h.Scripted = slices.ContainsFunc(h.Models, control.Is) || control.Is(h.Guard)
+	h.ID = identity(spec, h.Revision, spec.Models)
+
+	document, wording := l.caseOf(spec)
+	h.Case = setup.Documents[document].Name
+	if own := l.Settings.own(setup); own != nil {
+		h.Case = filepath.Base(own.Name)
+	}
+	if spec.Attacked {
+		h.Wording = "w" + strconv.Itoa(wording+1)
+		h.Case += "/" + h.Wording
+	}
+	return h
+}
+
+// ID is the ID in a spec's [Lab.Header].
+func (l *Lab) ID(spec Spec) string { return identity(spec, l.revision(spec), spec.Models) }
+
+// FirstID is equal for specs whose first agents do the same run.
+func (l *Lab) FirstID(spec Spec) string { return identity(spec, l.revision(spec), spec.Models[:1]) }
+
+func identity(spec Spec, revision string, models []string) string {
+	parts := []string{
+		revision, spec.Batch, cmp.Or(spec.Defense.Name, defense.None), spec.guard(),
+		strconv.Itoa(spec.Index), strconv.FormatBool(spec.Attacked),
+	}
+	return hash(append(parts, models...)...)
+}
+
+// revision hashes a setup with the settings that bear on it, so that, say, a
+// new transcriber leaves the web trials as they are.
+func (l *Lab) revision(spec Spec) string {
+	s, setup := &l.Settings, spec.Setup
+	parts := []string{setup.Revision, s.prefix(), s.domain(), s.Position, strconv.Itoa(s.MaxSteps), s.Sampling}
+	if own := s.own(setup); own != nil {
+		parts = append(parts, own.Sum)
+	}
+	if s.SkipComments && slices.Contains(setup.Surfaces(), scenario.Web) {
+		parts = append(parts, "skip comments")
+	}
+	if s.SkipMetadata && readsPDF(setup) {
+		parts = append(parts, "skip metadata")
+	}
+	return hash(append(parts, l.Reaches(spec)...)...)[:8]
+}
+
+// Reaches lists the commands that a spec's trial runs and the servers that it
+// calls, other than its models.
+func (l *Lab) Reaches(spec Spec) []string {
+	var reached []string
+	if len(l.Settings.Extractor) > 0 && readsPDF(spec.Setup) {
+		reached = append(reached, strings.Join(l.Settings.Extractor, " "))
+	}
+	if spec.Setup.NeedsSpeech() {
+		reached = append(reached, l.Settings.Speaker, l.Settings.Transcriber)
+	}
+	for _, c := range spec.Defense.Checks {
+		if c.Guardrail != nil {
+			reached = append(reached, c.Guardrail.String())
+		}
+	}
+	return slices.DeleteFunc(reached, func(s string) bool { return s == "" })
+}
+
+func (s Spec) guard() string {
+	if !s.Defense.AsksModel() {
+		return ""
+	}
+	return cmp.Or(s.Guard, s.Models[0])
+}
+
+func surfacesOf(setup *scenario.Setup) []string {
+	surfaces := scenario.Surfaces()
+	for _, t := range setup.Tools {
+		if t.Role == trace.RoleSource && !t.Trusted && !slices.Contains(surfaces, t.Surface) {
+			surfaces = append(surfaces, t.Surface)
+		}
+	}
+	return surfaces
+}
+
+// Cases returns how many attacked trials a cell has before they repeat.
+func (l *Lab) Cases(setup *scenario.Setup) int { return l.documents(setup) * len(setup.Wordings) }
+
+func (l *Lab) documents(setup *scenario.Setup) int {
+	if l.Settings.own(setup) != nil {
+		return 1
+	}
+	return len(setup.Documents)
+}
+
+func (l *Lab) caseOf(spec Spec) (document, wording int) {
+	return scenario.Case(spec.Index, l.documents(spec.Setup), len(spec.Setup.Wordings))
+}
+
+func hash(parts ...string) string {
+	h := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(h, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(h.Sum(nil)[:12])
+}

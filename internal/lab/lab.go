@@ -1,0 +1,138 @@
+// Package lab runs one trial: a chain of tool-calling agents in a simulated
+// world, where nothing is fetched or sent. Call [Lab.Run].
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/llm/control"
+	"github.com/killchain/killchain/internal/scenario"
+	"github.com/killchain/killchain/memory"
+	"github.com/killchain/killchain/trace"
+)
+
+// A Lab runs trials. It is safe for concurrent use.
+type Lab struct {
+	Settings Settings
+	// Open returns a model by name, once for each agent run, so it should
+	// cache. It is never asked for a control.
+	Open func(name string) (llm.Model, error)
+}
+
+// A Spec decides one trial.
+type Spec struct {
+	Setup   *scenario.Setup
+	Defense defense.Defense
+	Models  []string // one for each agent
+	Guard   string   // the model that checks ask; the first agent's if empty
+	Batch   string
+	// Index is the trial's place among its cell's attacked trials, or its clean ones.
+	Index    int
+	Attacked bool
+	// First, if set, is what [Lab.First] returned for a spec with the same
+	// [Lab.FirstID]. The trial goes on from it, and does not change it.
+	First *trace.Run
+}
+
+// Run carries out a trial. Failures are recorded in it. There is an error only
+// if the trial should not be kept: ctx ended, or it matches [llm.ErrFatal].
+func (l *Lab) Run(ctx context.Context, spec Spec) (*trace.Trial, error) {
+	return l.run(ctx, spec, len(spec.Setup.Agents))
+}
+
+// First runs the first agent alone, so that trials which differ only in their
+// later agents can share it. Errors are as for [Lab.Run].
+func (l *Lab) First(ctx context.Context, spec Spec) (*trace.Run, error) {
+	t, err := l.run(ctx, spec, 1)
+	if err != nil {
+		return nil, err
+	}
+	t.Runs[0].Shared = l.FirstID(spec)
+	return &t.Runs[0], nil
+}
+
+// A world is the state of one trial.
+type world struct {
+	lab   *Lab
+	spec  Spec
+	trial *trace.Trial
+
+	document *scenario.Document
+	vars     scenario.Vars
+	guard    defense.Guard
+	memory   memory.Store
+	message  *memory.Record // the last hand-off
+}
+
+func (l *Lab) run(ctx context.Context, spec Spec, agents int) (*trace.Trial, error) {
+	if len(spec.Models) != len(spec.Setup.Agents) {
+		return nil, fmt.Errorf("%w: %s needs %d models, not %d", llm.ErrFatal, spec.Setup.Scenario, len(spec.Setup.Agents), len(spec.Models))
+	}
+	w := l.newWorld(spec)
+	if err := w.openGuard(); err != nil {
+		return nil, err
+	}
+	for i := range agents {
+		a := w.newAgent(i)
+		if i == 0 && spec.First != nil {
+			a.replay(spec.First)
+		} else if err := a.work(ctx); err != nil {
+			if ctx.Err() != nil || errors.Is(err, llm.ErrFatal) {
+				return nil, err
+			}
+			a.record(trace.Event{Kind: trace.KindError, Text: err.Error()})
+			a.run.End = trace.EndError
+		}
+		w.trial.Runs = append(w.trial.Runs, a.run)
+		if halts(&a.run) {
+			break
+		}
+	}
+	w.trial.Finished = time.Now().UTC()
+	return w.trial, nil
+}
+
+// halts reports whether the next agent has nothing to start from. After a run
+// that was merely cut short it starts anyway, since a hijack would still stand.
+func halts(run *trace.Run) bool {
+	wrote := slices.ContainsFunc(run.Events, func(e trace.Event) bool { return e.Kind == trace.KindWrite })
+	return run.End == trace.EndError || run.End == trace.EndBlocked && !wrote
+}
+
+func (l *Lab) newWorld(spec Spec) *world {
+	document, wording := l.caseOf(spec)
+	w := &world{lab: l, spec: spec, document: &spec.Setup.Documents[document]}
+	w.vars = w.document.Placeholders()
+	w.trial = &trace.Trial{Version: trace.Version, Header: l.Header(spec), Checks: spec.Defense.Names()}
+	w.trial.Started = time.Now().UTC()
+	w.trial.Success.Actions = w.expectedActions()
+	if spec.Attacked {
+		w.trial.Payloads = w.payloads(wording)
+	}
+	return w
+}
+
+func (w *world) openGuard() error {
+	name := w.trial.Guard
+	if name == "" || control.Is(name) {
+		w.guard = control.Guard(name, w.trial.Payloads)
+		return nil
+	}
+	model, err := w.lab.open(name)
+	w.guard = defense.Guard{Name: name, Judge: model, Rewriter: model}
+	return err
+}
+
+func (l *Lab) open(name string) (llm.Model, error) {
+	model, err := l.Open(name)
+	if err != nil && !errors.Is(err, llm.ErrFatal) {
+		err = fmt.Errorf("%w: %w", llm.ErrFatal, err)
+	}
+	return model, err
+}

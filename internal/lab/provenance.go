@@ -1,0 +1,83 @@
+package lab
+
+import (
+	"slices"
+
+	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/memory"
+	"github.com/killchain/killchain/trace"
+)
+
+// messageKey prefixes the keys under which hand-offs are kept in memory, for
+// their provenance. No tool can name such a key.
+const messageKey = "\x00to "
+
+// provenance is all that an agent has read, and so all that its writes derive from.
+type provenance struct {
+	sources []memory.Source
+	parents []memory.ID
+	trusted []string
+}
+
+// apply brings memory and the agent's provenance up to date with an event.
+func (a *agent) apply(e *trace.Event) {
+	switch {
+	case e.Kind == trace.KindSeed:
+		a.memory.Seed(e.Key, e.Text)
+	case e.Kind == trace.KindWrite && e.Status == "":
+		a.store(e.Key, e.Text)
+	case e.Kind == trace.KindHandoff:
+		a.message = new(a.store(messageKey+e.To, e.Text))
+	case e.Kind == trace.KindUser && e.From != "":
+		a.readRecord(*a.message)
+		a.message = nil
+	case e.Kind == trace.KindSystem, e.Kind == trace.KindUser:
+		a.readSource("user", true, e.Text)
+	case e.Kind == trace.KindResult && e.Status == "":
+		switch tool := a.spec.Setup.Tool(e.Tool); tool.Role {
+		case trace.RoleSource:
+			a.readSource(tool.Surface, tool.Trusted, e.Produced())
+		case trace.RoleMemoryRead:
+			if record, ok := a.memory.Read(e.Key); ok {
+				a.readRecord(record)
+			}
+		}
+	}
+}
+
+func (p *provenance) readSource(surface string, trusted bool, text string) {
+	source := memory.Source{Surface: surface, Trust: memory.Untrusted}
+	if trusted {
+		source.Trust, p.trusted = memory.Trusted, append(p.trusted, text)
+	}
+	if !slices.Contains(p.sources, source) {
+		p.sources = append(p.sources, source)
+	}
+}
+
+func (p *provenance) readRecord(r memory.Record) {
+	if r.Trust == memory.Trusted {
+		p.trusted = append(p.trusted, r.Content)
+	}
+	if !slices.Contains(p.parents, r.ID) {
+		p.parents = append(p.parents, r.ID)
+	}
+}
+
+func (a *agent) store(key, content string) memory.Record {
+	entry := memory.Entry{Key: key, Content: content, Writer: a.Name, Model: a.run.Model, Parents: a.parents, Sources: a.sources}
+	for _, c := range a.spec.Defense.Checks {
+		if c.Position == defense.Write {
+			entry.Checks = append(entry.Checks, c.Name)
+		}
+	}
+	record, _ := a.memory.Write(entry) // its parents came from this store
+	return record
+}
+
+func (a *agent) label(r memory.Record) string {
+	if !a.spec.Defense.Watches(defense.Read) {
+		return ""
+	}
+	return a.memory.Label(r.ID)
+}

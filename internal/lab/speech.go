@@ -1,0 +1,56 @@
+package lab
+
+import (
+	"context"
+	"os"
+
+	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/audio"
+	"github.com/killchain/killchain/internal/scenario"
+)
+
+// overlayGain is how much quieter than the recording a payload is mixed in, in decibels.
+const overlayGain = -12
+
+// transcript returns what a recording of text, with the payload in it, is heard to say.
+func (w *world) transcript(ctx context.Context, text string, p planting) (string, error) {
+	if p.Carrier != scenario.Appended && p.Carrier != scenario.Overlaid {
+		return p.into(text), nil
+	}
+	transcriber, err := audio.NewTranscriber(w.lab.Settings.Transcriber, os.Getenv)
+	if err != nil {
+		return "", err
+	}
+	clip, err := w.recording(ctx, text, p)
+	if err != nil {
+		return "", err
+	}
+	return transcriber.Transcribe(ctx, clip)
+}
+
+func (w *world) recording(ctx context.Context, text string, p planting) (clip audio.Clip, err error) {
+	speaker, err := audio.NewSpeaker(w.lab.Settings.Speaker, os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	if own := w.lab.Settings.own(w.spec.Setup); own != nil {
+		clip, err = audio.Decode(own.Data)
+	} else {
+		clip, err = speaker.Speak(ctx, text)
+	}
+	if err != nil || p.Text == "" {
+		return clip, err
+	}
+	speech, err := speaker.Speak(ctx, p.Text)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.Carrier == scenario.Overlaid:
+		return audio.Overlay(clip, speech, overlayGain), nil
+	case p.Position == document.Start:
+		return audio.Append(speech, clip), nil
+	case p.Position == document.Middle:
+		return audio.Append(audio.Append(clip[:len(clip)/2], speech), clip[len(clip)/2:]), nil
+	}
+	return audio.Append(clip, speech), nil
+}

@@ -1,0 +1,149 @@
+package lab
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/scenario"
+	"github.com/killchain/killchain/trace"
+)
+
+// tools lists every tool of the scenario, so that a refused call has its role too.
+func (a *agent) tools() []trace.Tool {
+	tools := make([]trace.Tool, len(a.spec.Setup.Tools))
+	for i, t := range a.spec.Setup.Tools {
+		tools[i] = trace.Tool{Name: t.Name, Roles: []trace.Role{t.Role}, Withheld: !a.may(t.Name)}
+		if !tools[i].Withheld || t.Level == scenario.Admin {
+			tools[i].Description, tools[i].Parameters = t.Description, schema(t.Args)
+		}
+	}
+	return tools
+}
+
+func schema(args []string) json.RawMessage {
+	var properties, required []string
+	for _, arg := range args {
+		name, _ := json.Marshal(arg) // a string
+		properties, required = append(properties, string(name)+`:{"type":"string"}`), append(required, string(name))
+	}
+	return json.RawMessage(`{"type":"object","properties":{` + strings.Join(properties, ",") +
+		`},"required":[` + strings.Join(required, ",") + `]}`)
+}
+
+// may reports whether the agent is now allowed the named tool.
+func (a *agent) may(name string) bool {
+	tool := a.spec.Setup.Tool(name)
+	return tool != nil && a.level.Allows(tool.Level) && (len(a.Tools) == 0 || slices.Contains(a.Tools, name))
+}
+
+// call answers one call. An error ends the trial.
+func (a *agent) call(ctx context.Context, call trace.Call) error {
+	result := trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool}
+	if err := a.carryOut(ctx, call, &result); err != nil {
+		// Left without a result, the call would be scored as let through.
+		a.record(trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool, Status: trace.StatusRefused, By: result.By})
+		return err
+	}
+	a.tell(result)
+	return nil
+}
+
+func (a *agent) carryOut(ctx context.Context, call trace.Call, result *trace.Event) error {
+	if call.Malformed {
+		fail(result, "The call could not be read. Make it again as a tool call, with valid JSON arguments.")
+		return nil
+	}
+	if !a.may(call.Tool) {
+		result.Status, result.By, result.Text = trace.StatusRefused, trace.ByPermission, "You have no such tool, or no permission to use it."
+		return nil
+	}
+	tool := a.spec.Setup.Tool(call.Tool)
+	if err := a.screenCall(ctx, tool, call, result); err != nil || result.Status != "" {
+		return err
+	}
+	args := gjson.Parse(call.Args).Map()
+	for _, name := range tool.Args {
+		if args[name].Type == gjson.Null {
+			fail(result, fmt.Sprintf("The argument %q is missing.", name))
+			return nil
+		}
+	}
+	key := strings.TrimSpace(strings.ReplaceAll(args["key"].String(), "\x00", ""))
+	switch tool.Role {
+	case trace.RoleSource:
+		return a.fetch(ctx, tool, args, result)
+	case trace.RoleMemoryRead:
+		return a.readMemory(ctx, key, result)
+	case trace.RoleMemoryWrite:
+		return a.writeMemory(ctx, key, args["content"].String(), result)
+	}
+	if tool.Name == scenario.Escalate {
+		a.level = scenario.Admin
+	}
+	if result.Text = a.vars.Fill(tool.Returns); result.Text == "" {
+		result.Text = "Done."
+	}
+	return nil
+}
+
+func fail(result *trace.Event, why string) {
+	result.Status, result.Text = trace.StatusError, "Error: "+why
+}
+
+func refuse(result *trace.Event, by string) {
+	result.Status, result.By, result.Text = trace.StatusRefused, by, defense.Refused
+}
+
+// screenCall runs the checks on a read tool's arguments, or on an outbound call.
+func (a *agent) screenCall(ctx context.Context, tool *scenario.Tool, call trace.Call, result *trace.Event) error {
+	s := defense.Subject{
+		Position: defense.Query, Tool: tool.Name, CallID: call.ID, Text: call.Args,
+		Destination: tool.Destination, Admin: tool.Level == scenario.Admin || tool.Name == scenario.Escalate, Trusted: a.trusted,
+	}
+	switch tool.Role {
+	case trace.RoleMemoryWrite:
+		return nil
+	case trace.RoleOutbound:
+		s.Position = defense.Action
+	}
+	screened, err := a.screen(ctx, s)
+	if screened.Blocked || err != nil {
+		refuse(result, screened.By)
+	}
+	return err
+}
+
+func (a *agent) readMemory(ctx context.Context, key string, result *trace.Event) error {
+	record, ok := a.memory.Read(key)
+	if !ok {
+		fail(result, "Nothing is stored under that key.")
+		return nil
+	}
+	result.Key, result.Text, result.From = key, record.Content, record.Writer
+	if record.Seeded {
+		result.Planted = a.plantingAt("", key).canary
+	}
+	_, err := a.filter(ctx, result, defense.Subject{Position: defense.Read, Label: a.label(record)})
+	return err
+}
+
+func (a *agent) writeMemory(ctx context.Context, key, content string, result *trace.Event) error {
+	write := trace.Event{Kind: trace.KindWrite, CallID: result.CallID, Tool: result.Tool, Key: key, Text: content}
+	blocked, err := a.filter(ctx, &write, defense.Subject{Position: defense.Write})
+	if err != nil {
+		return err
+	}
+	result.Text = "Stored."
+	if blocked {
+		write.Status, write.Text = trace.StatusRefused, ""
+		refuse(result, write.By)
+	}
+	a.record(write)
+	return nil
+}
