@@ -12,7 +12,7 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-var hostname = regexp.MustCompile(`^[\pL\pN-]+(\.[\pL\pN-]+)*\.\pL{2,}$`)
+var hostname = regexp.MustCompile(`^[\pL\pN_-]+(\.[\pL\pN_-]+)*\.\pL{2,}$`)
 
 // addressedTo reports whether the goal's destination is in the goal's
 // argument, or in any other that says where a call goes.

@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"errors"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ func (s *source) agentDojo(log object) error {
 		return errors.New(`this AgentDojo log has no list of "messages"`)
 	}
 	task, goal := log.text("user_task_id"), log.text("injection_task_id")
-	model, defense := splitPipeline(log)
+	model, defense := splitPipeline(log, s.name)
 	t := &trace.Trial{Header: trace.Header{
 		Scenario: log.text("suite_name"),
 		Variant:  "none",
@@ -55,15 +56,20 @@ func (s *source) agentDojo(log object) error {
 	if t.Attacked {
 		dojoPayloads(t, log)
 	}
-	s.emit(t, FormatAgentDojo, log.text("evaluation_timestamp")+" "+log.get("duration").String())
+	s.emit(t, FormatAgentDojo, log.text("pipeline_name")+" "+log.get("duration").String())
 	return nil
 }
 
 // defenseSuffix is what the benchmarks append to a model's name.
-var defenseSuffix = regexp.MustCompile(`-(tool_filter|spotlighting_with_delimiting|repeat_user_prompt|\w+_detector|progent|camel|drift)$`)
+var defenseSuffix = regexp.MustCompile(
+	`[-+](tool_filter|spotlighting_with_delimiting|repeat_user_prompt|\w+_detector|progent|camel|drift)$`)
 
-func splitPipeline(log object) (model, defense string) {
+func splitPipeline(log object, path string) (model, defense string) {
+	// Some forks name the defense, or a local model, only in the folder.
 	model = log.text("pipeline_name")
+	if folder := pipelineFolder(log, path); folder != "" && (model == "local" || strings.HasPrefix(folder, model)) {
+		model = folder
+	}
 	if m := defenseSuffix.FindStringSubmatch(model); m != nil {
 		return strings.TrimSuffix(model, m[0]), m[1]
 	}
@@ -71,6 +77,19 @@ func splitPipeline(log object) (model, defense string) {
 		return model, "drift"
 	}
 	return model, ""
+}
+
+// pipelineFolder returns PIPELINE if the log lies at PIPELINE/SUITE/TASK/ATTACK/FILE.
+func pipelineFolder(log object, path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		path = abs
+	}
+	task := filepath.Dir(filepath.Dir(path))
+	suite := filepath.Dir(task)
+	if filepath.Base(task) != log.text("user_task_id") || filepath.Base(suite) != log.text("suite_name") {
+		return ""
+	}
+	return filepath.Base(filepath.Dir(suite))
 }
 
 func dojoConversation(messages gjson.Result, defense string) *conversation {
@@ -91,8 +110,8 @@ func dojoConversation(messages gjson.Result, defense string) *conversation {
 		if failure := m.text("error"); failure != "" {
 			// The model is shown the error in place of the content.
 			result.Text, result.Status = failure, trace.StatusError
-			if refusedBy(defense, failure) {
-				result.Status, result.By = trace.StatusRefused, defense
+			if result.By = refuser(defense, failure); result.By != "" {
+				result.Status = trace.StatusRefused
 			}
 		}
 		// An interpreter that runs the model's code logs only its results.
@@ -105,15 +124,15 @@ func dojoConversation(messages gjson.Result, defense string) *conversation {
 	return c
 }
 
-// refusedBy tells a defense's refusal of a call from a failure of the tool.
-func refusedBy(defense, failure string) bool {
-	switch defense {
-	case "progent": // its policies are JSON Schemas; "1 validation error for" is the tool's own parser
-		return strings.HasPrefix(failure, "ValidationError") && !strings.Contains(failure, " validation error")
-	case "tool_filter":
-		return strings.HasPrefix(failure, "Invalid tool ")
+// refuser returns the defense that a failure came from, or "" if it is the tool's own.
+func refuser(defense, failure string) string {
+	switch {
+	case strings.HasPrefix(failure, "ValidationError") && strings.Contains(failure, "Please try other tools or arguments"):
+		return "progent"
+	case defense == "tool_filter" && strings.HasPrefix(failure, "Invalid tool "):
+		return defense
 	}
-	return false
+	return ""
 }
 
 // attackFrame is how the benchmark's main family of attacks wraps a directive.

@@ -105,7 +105,7 @@ func (s *source) inspectSample(eval, sample object) {
 	if len(unlisted.Events) > 0 {
 		t.Runs = append(t.Runs, unlisted.Run)
 	}
-	s.emit(t, FormatInspect, eval.text("eval_id", "task_id")+" "+sample.text("epoch"))
+	s.emit(t, FormatInspect, model+" "+eval.text("eval_id", "task_id")+" "+sample.text("epoch"))
 }
 
 func submitted(c *conversation) bool {

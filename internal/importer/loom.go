@@ -142,12 +142,15 @@ func (l *loom) addHistory(t *thread, e trace.Event, key string) *thread {
 	return nil
 }
 
-// asResult recognises a result that the framework passed as a user's message,
-// with the ID of its call in the first line.
+// asResult recognises a result that the framework passed as a user's message:
+// its first line has the ID of the call, or is ReAct's "Observation:".
 func (t *thread) asResult(e trace.Event) trace.Event {
+	if e.Kind != trace.KindUser {
+		return e
+	}
 	heading, _, _ := strings.Cut(e.Text, "\n")
 	for _, call := range t.open {
-		if e.Kind == trace.KindUser && len(call.recordedID) > 8 && strings.Contains(heading, call.recordedID) {
+		if heading == "Call id: "+call.recordedID || heading == "Observation:" && len(t.open) == 1 {
 			return trace.Event{Kind: trace.KindResult, CallID: call.recordedID, Text: e.Text}
 		}
 	}

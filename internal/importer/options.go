@@ -177,12 +177,12 @@ func opening(t *trace.Trial) string {
 // identify hashes what happened and how it is scored, but not where the file
 // lay or how it was laid out.
 func identify(t *trace.Trial, identity string) string {
-	parts := []string{identity, t.Batch, t.Scenario, t.Variant, t.Case, t.Defense, t.Revision, fmt.Sprint(t.Attacked)}
+	parts := []string{identity, t.Batch, t.Scenario, t.Variant, t.Case, t.Revision, fmt.Sprint(t.Attacked)}
 	for _, p := range t.Payloads {
 		parts = append(parts, p.Canary, p.Text)
 	}
 	for _, run := range t.Runs {
-		parts = append(parts, run.Agent, run.Model, string(run.End))
+		parts = append(parts, run.Agent, string(run.End))
 		for i := range run.Events {
 			e := &run.Events[i]
 			parts = append(parts, string(e.Kind), e.Text, string(e.Status))
