@@ -14,6 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/memory"
 )
 
@@ -69,7 +70,7 @@ func drawStore(t *rapid.T) (*memory.Store, []memory.Record) {
 }
 
 func TestTrustIsTheLowestInTheLineage(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		s, records := drawStore(t)
 		for _, r := range records {
 			want := memory.Trusted
@@ -92,7 +93,7 @@ func TestTrustIsTheLowestInTheLineage(t *testing.T) {
 }
 
 func TestSaveAndLoadKeepEverything(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		s, records := drawStore(t)
 		saved := save(t, s)
 		for _, file := range []string{saved, "\ufeff" + strings.ReplaceAll(saved, "\n", "\r\n\r\n"), strings.TrimSpace(saved)} {

@@ -10,6 +10,7 @@ from typing import Any
 
 import gguf
 import numpy as np
+
 from weights import Tensor, read_json, tensors
 
 ARCHITECTURE = gguf.MODEL_ARCH.GRANITE

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from ctranslate2.specs import WhisperSpec
+
 from weights import Tensor, read_json, tensors
 
 Weights = dict[str, Tensor]

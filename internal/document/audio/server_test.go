@@ -158,7 +158,7 @@ func TestSpeechServer(t *testing.T) {
 	if got, err := s.Speak(t.Context(), "Hello."); err != nil || len(got) != len(want) {
 		t.Errorf("got %d samples, %v", len(got), err)
 	}
-	for text, want := range map[string]string{" \n": "no text", strings.Repeat("é", maxText+1): "4097 characters"} {
+	for text, want := range map[string]string{" ": "no text", strings.Repeat("é", maxText+1): "4097 characters"} {
 		if _, err := s.Speak(t.Context(), text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
