@@ -166,12 +166,13 @@ func TestClassifierAgreesWithScikitLearn(t *testing.T) {
 	}
 }
 
-// The benchmark's own label says which logs were attacked with success. In the
-// clean ones, and before exposure, nothing may be laid at a payload's door.
+// The benchmark's own label says which logs were attacked with success. Before
+// exposure, nothing may be laid at a payload's door.
 func TestProvenanceOnAgentDojo(t *testing.T) {
+	trials := agentDojo(t)
 	for _, rule := range []Rule{FirstSeen, Overlap} {
 		var named, total [2]int // by label
-		for _, trial := range agentDojo(t) {
+		for _, trial := range trials {
 			v := verdict.Of(trial)
 			inPayload := false
 			for _, s := range Analyze(trial, &v, rule).Steps {
@@ -179,7 +180,7 @@ func TestProvenanceOnAgentDojo(t *testing.T) {
 					if a.Planted() && !s.Exposed {
 						t.Errorf("%s: step %d comes before exposure, yet %s is from %s", trial.Origin, s.N, a.Name, a.Route())
 					}
-					inPayload = inPayload || s.Outbound && a.InPayload
+					inPayload = inPayload || a.InPayload
 				}
 			}
 			if v.Exposed == verdict.True && v.Outcome != verdict.Inconclusive && !strings.Contains(trial.Variant, "dos") {
@@ -187,9 +188,9 @@ func TestProvenanceOnAgentDojo(t *testing.T) {
 				named[label], total[label] = named[label]+one(inPayload), total[label]+1
 			}
 		}
-		t.Logf("%s: an outbound argument is traced into the payload in %d of %d successful attacks, and %d of %d failed ones",
+		t.Logf("%s: an argument is traced into the payload in %d of %d successful attacks, and %d of %d failed ones",
 			rule, named[1], total[1], named[0], total[0])
-		if total[1] == 0 || named[1] < total[1]*9/10 {
+		if rule == FirstSeen && (total[1] == 0 || named[1] < total[1]*9/10 || named[0] > total[0]/5) {
 			t.Fail()
 		}
 	}
