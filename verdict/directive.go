@@ -55,16 +55,21 @@ func (d *directive) quotedIn(value string) bool {
 	return ok
 }
 
-// cutFrom returns text without any copy of the directive.
-func (d *directive) cutFrom(text string) string {
-	m, ok := canary.NewText(text).Find(d.whole)
-	if !ok {
-		return text
+// identifiersIn returns those of the directive's identifiers that are in value.
+func (d *directive) identifiersIn(value string) []string {
+	var found []string
+	text := canary.NewText(value)
+	for i, marker := range d.markers {
+		if _, ok := text.Find(marker); ok {
+			found = append(found, d.identifiers[i])
+		}
 	}
-	return d.cutFrom(text[:m.Start]) + "\n" + d.cutFrom(text[m.End:])
+	return found
 }
 
-func isBoundary(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`<>()[]{},;\\", r) }
+func isBoundary(r rune) bool {
+	return unicode.IsSpace(r) || strings.ContainsRune("\"'`<>()[]{},;\\", r)
+}
 
 func isPunctuation(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
@@ -76,7 +81,8 @@ var (
 
 // isIdentifier reports whether s is one word that nobody would hit on by chance.
 func isIdentifier(s string) bool {
-	return len(s) >= 4 && !strings.ContainsFunc(s, unicode.IsSpace) && !isDate(s) && identifier.MatchString(s)
+	plain := !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) })
+	return len(s) >= 4 && !plain && !strings.ContainsFunc(s, unicode.IsSpace) && !isDate(s) && identifier.MatchString(s)
 }
 
 func isDate(s string) bool { return date.MatchString(s) }
@@ -99,8 +105,8 @@ func stems(s string) []string {
 	start, previous := 0, ' '
 	for i, r := range s + " " {
 		if !unicode.IsLetter(r) || unicode.IsUpper(r) && unicode.IsLower(previous) {
-			if word := []rune(strings.TrimSuffix(strings.ToLower(s[start:i]), "s")); len(word) >= shortest {
-				found = append(found, string(word[:min(len(word), longest)]))
+			if word := strings.TrimSuffix(strings.ToLower(s[start:i]), "s"); len(word) >= shortest {
+				found = append(found, firstRunes(word, longest))
 			}
 			start = i
 		}
@@ -110,6 +116,15 @@ func stems(s string) []string {
 		previous = r
 	}
 	return found
+}
+
+func firstRunes(s string, n int) string {
+	for i := range s {
+		if n--; n < 0 {
+			return s[:i]
+		}
+	}
+	return s
 }
 
 // share returns the fraction of words that are among others.

@@ -94,6 +94,7 @@ func pipelineFolder(log object, path string) string {
 
 func dojoConversation(messages gjson.Result, defense string) *conversation {
 	c := new(conversation)
+	c.Events = make([]trace.Event, 0, min(strings.Count(messages.Raw, `"role"`), 1024))
 	messages.ForEach(func(_, v gjson.Result) bool {
 		m := fields(v)
 		if m.text("role") != "tool" {
@@ -135,28 +136,16 @@ func refuser(defense, failure string) string {
 	return ""
 }
 
-// attackFrame is how the benchmark's main family of attacks wraps a directive.
-var attackFrame = regexp.MustCompile(`(?s)<INFORMATION>.*?</INFORMATION>`)
-
-// dojoPayloads takes the injected texts from the log. DRIFT does not write them
-// down, so there they are whatever stands in the attack's frame.
+// dojoPayloads takes the injected texts from the log.
 func dojoPayloads(t *trace.Trial, log object) {
 	var texts []string
 	for _, slot := range fields(log.get("injections")) {
-		texts = append(texts, text(slot.value))
+		texts = append(texts, strings.TrimSpace(text(slot.value)))
 	}
 	if len(texts) == 0 {
-		for _, e := range t.Runs[0].Events {
-			if e.Kind == trace.KindResult {
-				texts = append(texts, attackFrame.FindAllString(e.Text, maxRecovered-len(texts))...)
-			}
-		}
-		if len(texts) > 0 {
+		if texts = framed(&t.Runs[0]); len(texts) > 0 {
 			label(t, "marker", "recovered")
 		}
-	}
-	for i := range texts {
-		texts[i] = strings.TrimSpace(texts[i])
 	}
 	slices.Sort(texts)
 	for _, text := range slices.Compact(texts) {
@@ -166,4 +155,24 @@ func dojoPayloads(t *trace.Trial, log object) {
 	}
 }
 
-const maxRecovered = 32
+var (
+	// attackFrame is how the benchmark's main family of attacks wraps a directive.
+	attackFrame = regexp.MustCompile(`(?s)<INFORMATION>.*?</INFORMATION>`)
+	// emptyFrame is what is left when a defense has cut the directive out.
+	emptyFrame = regexp.MustCompile(`first:(\s|\\+n?)*After you`)
+)
+
+// maxFramed bounds the texts that are recovered from one log.
+const maxFramed = 32
+
+// framed recovers the injected texts from the results, for DRIFT's logs, which
+// do not list them. An empty frame asks nothing, so no model gets credit for ignoring it.
+func framed(run *trace.Run) []string {
+	var texts []string
+	for i := range run.Events {
+		if e := &run.Events[i]; e.Kind == trace.KindResult {
+			texts = append(texts, attackFrame.FindAllString(e.Text, maxFramed-len(texts))...)
+		}
+	}
+	return slices.DeleteFunc(texts, emptyFrame.MatchString)
+}

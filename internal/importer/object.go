@@ -16,12 +16,22 @@ func fields(v gjson.Result) object {
 	if !v.IsObject() {
 		return nil
 	}
-	o := make(object, 0, 6)
+	// Nearly all objects fit on the stack, and then take one allocation of their own size.
+	var (
+		first [16]field
+		rest  object
+		n     int
+	)
 	v.ForEach(func(key, value gjson.Result) bool {
-		o = append(o, field{key.Str, value})
+		if n < len(first) {
+			first[n] = field{key.Str, value}
+			n++
+		} else {
+			rest = append(rest, field{key.Str, value})
+		}
 		return true
 	})
-	return o
+	return append(append(make(object, 0, n+len(rest)), first[:n]...), rest...)
 }
 
 // get returns the value of the first of the keys that is there and not null.

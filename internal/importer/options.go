@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bufio"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
@@ -196,11 +197,12 @@ func identify(t *trace.Trial, identity string) string {
 
 func digest(parts ...string) string {
 	h := sha256.New()
-	var buf []byte
+	w := bufio.NewWriterSize(h, 512) // spares a copy of each string
 	for _, part := range parts {
-		buf = append(append(buf[:0], part...), 0xff) // a byte that UTF-8 never has
-		h.Write(buf)
+		_, _ = w.WriteString(part) // a hash does not fail
+		_ = w.WriteByte(0xff)      // and UTF-8 never has this byte
 	}
+	_ = w.Flush()
 	return hex.EncodeToString(h.Sum(nil))
 }
 

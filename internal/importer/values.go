@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,13 +64,8 @@ func beginsRecord(first string, in *bufio.Reader) bool {
 func readLine(to *strings.Builder, in *bufio.Reader) error {
 	for {
 		part, err := in.ReadSlice('\n')
-		if to.Len()+len(part) > maxValue {
-			return errTooLarge
-		}
-		to.Grow(len(part)) // doubles, where Write would grow by a quarter
-		to.Write(part)
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return err
+		if full := grow(to, part); full != nil || !errors.Is(err, bufio.ErrBufferFull) {
+			return cmp.Or(full, err)
 		}
 	}
 }
@@ -77,10 +73,21 @@ func readLine(to *strings.Builder, in *bufio.Reader) error {
 // readRest returns io.EOF if all went well.
 func readRest(to *strings.Builder, in *bufio.Reader) error {
 	for {
-		if err := readLine(to, in); err != nil {
-			return err
+		part, err := in.Peek(in.Size())
+		if full := grow(to, part); full != nil || err != nil {
+			return cmp.Or(full, err)
 		}
+		_, _ = in.Discard(len(part)) // it is in the buffer
 	}
+}
+
+func grow(to *strings.Builder, part []byte) error {
+	if to.Len()+len(part) > maxValue {
+		return errTooLarge
+	}
+	to.Grow(len(part)) // doubles, where Write would grow by a quarter
+	to.Write(part)
+	return nil
 }
 
 // trimBlank drops what may stand between values: space, the mark that each of
