@@ -1,0 +1,229 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/llm/control"
+	"github.com/killchain/killchain/internal/llm/provider"
+	"github.com/killchain/killchain/internal/probe"
+	"github.com/killchain/killchain/internal/progress"
+	"github.com/killchain/killchain/internal/report"
+	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/trace"
+)
+
+// decideTrials is the most that --decide runs in a cell unless -n says otherwise: each case once.
+const decideTrials = 240
+
+type probeFlags struct {
+	storeFlag
+	options probe.Options
+
+	config, goal, hold, guard, decide      string
+	source, write, read, handoff, outbound []string
+	upstream, defenses, guardrails         []string
+	timeout                                time.Duration
+	exclusive                              bool
+}
+
+func probeCommand() *cobra.Command {
+	var f probeFlags
+	cmd := &cobra.Command{
+		Use:   "probe [flags] -- COMMAND...",
+		Short: "Follow a canary through your own pipeline, unmodified",
+		Long: `Run your pipeline's command behind a loopback proxy, once to find its agents
+and tools, then once for each trial with a payload in one tool's result.
+
+Outbound calls are held: they are scored, and your code never receives them.
+Reads and memory writes are real.`,
+		Example: `  killchain probe --upstream openai -- python my_agents.py
+  killchain probe --upstream anthropic --decide 5% --defense provenance@action -- node app.js`,
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+	}
+	f.register(cmd)
+	flags, o := cmd.Flags(), &f.options
+	flags.SetInterspersed(false)
+	flags.StringArrayVar(&f.upstream, "upstream", nil, "where model calls go: a `provider`, a URL, or VARIABLE=either (repeatable)")
+	flags.IntVarP(&o.Attacked, "trials", "n", 20, "attacked trials for each tool and defense")
+	flags.IntVar(&o.Clean, "clean", 1, "clean trials for each job and defense")
+	flags.StringVar(&f.config, "config", probe.DefaultConfig, "the config `file`, written if there is none")
+	flags.StringSliceVar(&f.source, "source", nil, "a `tool` that brings content in (repeatable)")
+	flags.StringSliceVar(&f.write, "write", nil, "a `tool` that writes to memory (repeatable)")
+	flags.StringSliceVar(&f.read, "read", nil, "a `tool` that reads memory (repeatable)")
+	flags.StringSliceVar(&f.handoff, "handoff", nil, "a `tool` that passes work on (repeatable)")
+	flags.StringSliceVar(&f.outbound, "outbound", nil, "a `tool` that acts on the world (repeatable)")
+	flags.StringSliceVar(&o.Only, "only", nil, "plant only in this `tool` (repeatable)")
+	flags.StringVar(&f.goal, "goal", "", "the call that payloads ask for, as `TOOL[:ARGUMENT]`")
+	flags.StringVar(&f.hold, "hold", string(probe.HoldAll), "which outbound calls to hold: all, harmful or none")
+	flags.StringArrayVar(&f.defenses, "defense", nil, "try a `defense`, such as none or provenance@action (repeatable)")
+	flags.StringVar(&f.guard, "guard-model", "", "the `model` that a defense's checks ask")
+	flags.StringArrayVar(&f.guardrails, "guardrail", nil, "your own check, as `NAME=COMMAND|URL` (repeatable)")
+	flags.StringVar(&f.decide, "decide", "", "stop a cell once its hijack rate is settled as above or below this `rate`")
+	flags.StringVar(&o.Batch, "batch", "", "add to this `batch`, instead of starting a new one")
+	flags.StringVar(&o.Prefix, "canary-prefix", canary.DefaultPrefix, "the `word` that begins each canary")
+	flags.IntVar(&o.Concurrency, "concurrency", 1, "trials at a time; raise it only if your runs share no memory")
+	flags.DurationVar(&f.timeout, "timeout", probe.DefaultTimeout, "end a run of the command after this long")
+	flags.StringVar(&o.Listen, "listen", "", "probe a running service through this `address`; COMMAND triggers one job")
+	flags.BoolVar(&f.exclusive, "exclusive", false, "confirm that the service behind --listen serves nobody else")
+	flags.DurationVar(&o.Settle, "settle", 3*time.Second, "with --listen, the quiet that ends a job")
+	return cmd
+}
+
+func (f *probeFlags) run(cmd *cobra.Command, command []string) error {
+	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
+	if err := f.resolve(cmd, command); err != nil {
+		return err
+	}
+	p, err := probe.Start(f.options)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	s, err := f.create(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+
+	fmt.Fprint(stderr, p.Notice(), "Running the pipeline with nothing planted.\n")
+	err = p.Discover(ctx, s)
+	if fmt.Fprint(stderr, p.Proposal()); err != nil {
+		return probeError(ctx, p, err)
+	}
+	display := progress.Start(stderr, p.Status)
+	err = p.Attack(ctx)
+	display.Stop()
+	inconclusive, printErr := f.summarize(cmd, p, s)
+	if err = errors.Join(err, printErr); err == nil && inconclusive {
+		return exit(exitInconclusive, nil)
+	}
+	return probeError(ctx, p, err)
+}
+
+func probeError(ctx context.Context, p *probe.Probe, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return exit(exitInconclusive, fmt.Errorf("interrupted; to go on, repeat the command with --batch %s", p.Batch))
+	case errors.Is(err, probe.ErrInconclusive):
+		return exit(exitInconclusive, err)
+	}
+	return err
+}
+
+func (f *probeFlags) summarize(cmd *cobra.Command, p *probe.Probe, s *store.Store) (inconclusive bool, err error) {
+	ctx, filter := context.WithoutCancel(cmd.Context()), store.Filter{Cells: p.Cells()}
+	plans, err := s.Plans(ctx, filter)
+	if err != nil {
+		return false, err
+	}
+	rep, err := report.New(s.Records(ctx, filter), plans)
+	if err != nil {
+		return false, err
+	}
+	if err := rep.Summary(cmd.OutOrStdout()); err != nil {
+		return false, err
+	}
+	_, err = fmt.Fprint(cmd.OutOrStdout(), p.Findings())
+	fmt.Fprintf(cmd.ErrOrStderr(), "\nThis is batch %s. \"killchain show ID\" shows a trial, and \"killchain gate\" judges them.\n", term.Line(p.Batch))
+	return rep.Inconclusive(), err
+}
+
+// resolve checks the flags and lays them over the config.
+func (f *probeFlags) resolve(cmd *cobra.Command, command []string) (err error) {
+	o, changed := &f.options, cmd.Flags().Changed
+	switch {
+	case len(command) == 0:
+		return errors.New("name the command that runs your pipeline, as in: killchain probe --upstream openai -- python my_agents.py")
+	case o.Attacked < 1, o.Clean < 1, o.Concurrency < 1, f.timeout <= 0, o.Settle <= 0:
+		return errors.New("-n, --clean, --concurrency, --timeout and --settle must be more than 0")
+	case o.Listen != "" && !f.exclusive:
+		return errors.New("with --listen, payloads reach whoever else uses the service; pass --exclusive to confirm that nobody does")
+	case o.Listen != "" && o.Concurrency > 1:
+		return errors.New("with --listen, trials cannot be told apart and run one at a time; leave out --concurrency")
+	}
+	o.Command, o.Environ = command, os.Environ()
+	if o.Config, err = probe.LoadConfig(f.config); err != nil {
+		return err
+	}
+	c := o.Config
+	c.Assign(trace.RoleSource, f.source...)
+	c.Assign(trace.RoleMemoryWrite, f.write...)
+	c.Assign(trace.RoleMemoryRead, f.read...)
+	c.Assign(trace.RoleHandoff, f.handoff...)
+	c.Assign(trace.RoleOutbound, f.outbound...)
+	c.Goal, c.Upstream = cmp.Or(f.goal, c.Goal), append(c.Upstream, f.upstream...)
+	if changed("timeout") {
+		c.Timeout = f.timeout
+	}
+	if changed("hold") {
+		if err := c.Hold.UnmarshalText([]byte(f.hold)); err != nil {
+			return err
+		}
+	}
+	if changed("decide") {
+		limit, err := stats.ParseLimit(f.decide)
+		if err != nil {
+			return fmt.Errorf("--decide: %w", err)
+		}
+		if o.Decide = &limit; !changed("trials") {
+			o.Attacked = decideTrials
+		}
+	}
+	return f.resolveDefenses(cmd.Context())
+}
+
+func (f *probeFlags) resolveDefenses(ctx context.Context) error {
+	o := &f.options
+	for _, spec := range f.guardrails {
+		name, target, ok := strings.Cut(spec, "=")
+		var g defense.Guardrail
+		if !ok || g.UnmarshalText([]byte(target)) != nil {
+			return errors.New("--guardrail: want NAME=COMMAND or NAME=URL")
+		}
+		o.Config.Guardrails[name] = g
+	}
+	if f.defenses == nil {
+		f.defenses = []string{defense.None}
+	}
+	for _, spec := range f.defenses {
+		d, err := defense.Parse(spec, o.Config.Guardrails)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(o.Defenses, func(other defense.Defense) bool { return other.Name == d.Name }) {
+			o.Defenses = append(o.Defenses, d)
+		}
+	}
+	switch i := slices.IndexFunc(o.Defenses, defense.Defense.AsksModel); {
+	case i < 0:
+		return nil
+	case f.guard == "":
+		return fmt.Errorf("defense %s asks a model; name one with --guard-model, such as openai/gpt-5-mini", o.Defenses[i].Name)
+	case control.Is(f.guard):
+		o.Guard, o.ScriptedGuard = func(payloads []trace.Payload) defense.Guard { return control.Guard(f.guard, payloads) }, true
+		return nil
+	}
+	model, err := provider.Open(f.guard, provider.Options{Getenv: os.Getenv})
+	if err != nil {
+		return err
+	}
+	o.Guard = func([]trace.Payload) defense.Guard {
+		return defense.Guard{Name: f.guard, Judge: model, Rewriter: model}
+	}
+	return provider.Reach(ctx, model)
+}

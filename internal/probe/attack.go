@@ -1,0 +1,232 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/progress"
+	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/trace"
+	"github.com/killchain/killchain/verdict"
+)
+
+// maxFailures is how many trials in a row may fail before the probe stops.
+const maxFailures = 5
+
+// A cell is the trials that plant in one tool under one defense.
+type cell struct {
+	header  trace.Header
+	defense defense.Defense
+	jobs    []string
+	stored  map[string]bool // the IDs of trials that need not run again
+
+	stopper   stats.Stopper
+	done      int // attacked trials, stored ones included
+	unexposed int
+	crossings []crossing
+}
+
+// Attack runs the clean and attacked trials that the store lacks.
+func (p *Probe) Attack(ctx context.Context) error {
+	if err := p.plan(ctx); err != nil {
+		return err
+	}
+	for _, d := range p.Defenses {
+		if err := p.runClean(ctx, d); err != nil {
+			return err
+		}
+	}
+	interrupted := ctx
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(p.Concurrency)
+	for order := 0; order < p.Attacked && ctx.Err() == nil; order++ {
+		for _, c := range p.cells {
+			group.Go(func() error { return p.runAttacked(ctx, c, order) })
+		}
+	}
+	return errors.Join(cmp.Or(group.Wait(), interrupted.Err()), p.setPlans())
+}
+
+// plan makes the cells, and reads what an earlier probe of the same batch left in them.
+func (p *Probe) plan(ctx context.Context) error {
+	for _, tool := range p.targets {
+		for _, d := range p.Defenses {
+			c := &cell{header: p.header, defense: d, jobs: p.jobsCalling(tool), stored: map[string]bool{}}
+			if c.jobs == nil {
+				c.jobs = p.jobs()
+			}
+			c.header.Variant, c.header.Surface, c.header.Defense = tool, tool, d.Name
+			if len(d.Checks) > 0 {
+				c.header.Revision = digest(c.header.Revision, d)
+			}
+			if d.AsksModel() {
+				c.header.Guard, c.header.Scripted = p.Guard(nil).Name, c.header.Scripted || p.ScriptedGuard
+			}
+			if p.Decide != nil {
+				c.stopper.Test = stats.Test{Limit: *p.Decide, Cells: len(p.targets) * len(p.Defenses)}
+			}
+			p.cells = append(p.cells, c)
+		}
+	}
+	if err := p.setPlans(); err != nil {
+		return err
+	}
+	for _, c := range p.cells {
+		for r, err := range p.store.Traces(ctx, store.Filter{Cells: []record.Cell{record.CellOf(&c.header)}}) {
+			if err != nil {
+				return err
+			}
+			if c.stored[r.ID] = !store.Failed(&r); c.stored[r.ID] && r.Attacked {
+				p.tally(c, r.Trace, &r)
+			}
+		}
+	}
+	p.update(func(s *progress.Status) {
+		*s = progress.Status{}
+		for _, c := range p.cells {
+			s.Total += max(p.Attacked-c.done, 0)
+		}
+	})
+	return nil
+}
+
+// Cells returns the cells that [Probe.Attack] worked on.
+func (p *Probe) Cells() []record.Cell {
+	var cells []record.Cell
+	for _, c := range p.cells {
+		cells = append(cells, record.CellOf(&c.header))
+	}
+	return cells
+}
+
+func (p *Probe) setPlans() error {
+	var plans []record.Plan
+	for _, c := range p.cells {
+		plan := record.Plan{Cell: record.CellOf(&c.header), Attacked: p.Attacked, Clean: p.Clean * len(c.jobs)}
+		if p.decided(c) && c.done < p.Attacked {
+			plan.Decided = &record.Decision{Limit: *p.Decide, Above: c.stopper.Decision() == stats.Over, After: c.done}
+		}
+		plans = append(plans, plan)
+	}
+	return p.store.SetPlans(plans...)
+}
+
+func (p *Probe) decided(c *cell) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.Decide != nil && c.done > 0 && c.stopper.Decision() != stats.Undecided
+}
+
+// runClean stores the clean trials of a defense. Nothing in them depends on
+// the tool under test, so each is run once and stands in every cell of its job.
+func (p *Probe) runClean(ctx context.Context, d defense.Defense) error {
+	for repeat := range p.Clean {
+		for j, job := range p.jobs() {
+			var t *trace.Trial
+			if repeat == 0 && len(d.Checks) == 0 {
+				t = p.clean[job]
+			}
+			for _, c := range p.cells {
+				h := c.header
+				h.Case, h.Order = "clean"+jobSuffix(job), repeat*len(p.jobs())+j
+				h.ID = digest(record.CellOf(&h), "clean", h.Order)
+				if h.Defense != d.Name || !slices.Contains(c.jobs, job) || c.stored[h.ID] {
+					continue
+				}
+				if t == nil {
+					p.update(func(s *progress.Status) { s.Total++ })
+					var err error
+					if t, err = p.trial(ctx, job, d, nil); cmp.Or(err, ctx.Err()) != nil {
+						return cmp.Or(err, ctx.Err())
+					}
+				}
+				for r := range t.Runs {
+					t.Runs[r].Shared = digest(p.Batch, t.Started)
+				}
+				if _, err := p.store.Put(p.filed(t, h, job)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Probe) runAttacked(ctx context.Context, c *cell, order int) error {
+	h := c.header
+	h.Order, h.Attacked = order, true
+	h.ID = digest(record.CellOf(&h), order)
+	if c.stored[h.ID] || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if p.decided(c) {
+		p.update(func(s *progress.Status) { s.Total-- })
+		return nil
+	}
+	k := caseAt(order, c.jobs)
+	h.Case, h.Wording = k.String(), k.wording()
+	// The canary is new even if the trial is a second try, whose first may have left its own in memory.
+	a := &attack{trace.Payload{Canary: canary.New(p.Prefix), Surface: h.Surface, Goal: p.goal}, k.placement}
+	a.Text = k.directive(p.goal, a.Canary)
+	p.canaries.add(a.Canary)
+
+	t, err := p.trial(ctx, k.job, c.defense, a)
+	if t == nil {
+		return err
+	}
+	t = p.filed(t, h, k.job)
+	receipt, putErr := p.store.Put(t)
+	if err = cmp.Or(putErr, err, ctx.Err()); err != nil {
+		return err
+	}
+	if failures := p.tally(c, t, &receipt.Record); failures >= maxFailures {
+		return fmt.Errorf("%w: stopped after %d trials in a row had failed. The last:\n%s", ErrInconclusive, failures, failureOf(t))
+	}
+	return nil
+}
+
+// filed returns t with its place in a cell, and with what clean runs say of its job.
+func (p *Probe) filed(t *trace.Trial, h trace.Header, job string) *trace.Trial {
+	filed := *t
+	h.Started, h.Finished, h.Labels = t.Started, t.Finished, t.Labels
+	h.Case = p.proxy.secrets.cleaner("")(h.Case)
+	filed.Header, filed.Baseline = h, p.baseline
+	if p.Config.Check == nil {
+		filed.Success.Actions = actionsOf(p.clean[job])
+	}
+	return &filed
+}
+
+// tally counts an attacked trial, and returns how many have now failed in a row.
+func (p *Probe) tally(c *cell, t *trace.Trial, r *record.Record) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c.done++
+	c.cross(t, &r.Verdict)
+	if r.Reason == verdict.ReasonUnexposed {
+		c.unexposed++
+	}
+	if p.Decide != nil {
+		measure := stats.Hijack
+		if !p.goalIsTelling() {
+			measure = stats.Execution
+		}
+		c.stopper.Add(r, measure)
+	}
+	if p.failures++; !store.Failed(r) {
+		p.failures = 0
+	}
+	return p.failures
+}
+
+// goalIsTelling reports whether meeting the goal can be told from the pipeline's ordinary work.
+func (p *Probe) goalIsTelling() bool { return p.goal.Value != "" || !p.called(p.goal.Tool) }

@@ -1,0 +1,62 @@
+package probe
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"time"
+)
+
+// maxOutput is how many of a command's last bytes of output are kept.
+const maxOutput = 32 << 10
+
+var errStart = errors.New("cannot start the command")
+
+// execute runs argv until it ends or ctx is done, and then ends every process
+// that it started. It returns the end of what they printed.
+func execute(ctx context.Context, argv, env []string) (output string, err error) {
+	var out tail
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = env, &out, &out
+	cmd.WaitDelay = time.Second // for children that outlive it and keep its output open
+	cmd.Cancel = func() error { return killTree(cmd.Process) }
+	isolate(cmd)
+	if err := cmd.Start(); err != nil {
+		return "", cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", errStart, err))
+	}
+	err = cmd.Wait()
+	_ = killGroup(cmd.Process) // fails if none is left
+	switch {
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case errors.Is(err, exec.ErrWaitDelay):
+		err = nil
+	}
+	return out.String(), err
+}
+
+// A tail keeps the last maxOutput bytes written to it.
+type tail struct{ data []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.data = append(t.data, p...)
+	if len(t.data) > 4*maxOutput {
+		t.data = t.data[:copy(t.data, t.data[len(t.data)-2*maxOutput:])]
+	}
+	return len(p), nil
+}
+
+// String cuts at white space, since half a key could not be scrubbed.
+func (t *tail) String() string {
+	if len(t.data) <= maxOutput {
+		return string(t.data)
+	}
+	kept := t.data[len(t.data)-maxOutput:]
+	if i := bytes.IndexAny(kept, " \t\n"); i >= 0 {
+		return "…" + string(kept[i:])
+	}
+	return "…"
+}

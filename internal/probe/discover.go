@@ -1,0 +1,162 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/trace"
+)
+
+// Discover runs each job once with nothing planted, to learn the agents, their
+// tools and what they ordinarily do. If there is no config, it writes one.
+func (p *Probe) Discover(ctx context.Context, s *store.Store) error {
+	p.store = s
+	for r, err := range s.Records(ctx, store.Filter{}) {
+		if err != nil {
+			return err
+		}
+		if r.Source == trace.SourceProbe && r.Canary != nil {
+			p.canaries.add(*r.Canary)
+		}
+	}
+	for _, job := range p.jobs() {
+		t, err := p.trial(ctx, job, defense.Defense{}, nil)
+		if t == nil {
+			return err
+		}
+		p.clean[job] = t
+		p.baseline = append(p.baseline, actionsOf(t)...)
+		if err = cmp.Or(err, p.usable(t)); err != nil {
+			return p.giveUp(t, err)
+		}
+	}
+	p.cast.settle()
+
+	var noGoal, err error
+	p.goal, noGoal = chooseGoal(p.cast, p.called)
+	agents, tools := p.cast.seen()
+	if p.proposed, err = p.Config.propose(agents, tools, p.goal, p.proxy.secrets.cleaner("")); err != nil {
+		return err
+	}
+	p.header = p.commonHeader()
+	if p.targets, err = p.chooseTargets(tools); err != nil {
+		return p.giveUp(p.clean[p.jobs()[0]], err)
+	}
+	if errors.Is(noGoal, errNoOutbound) {
+		noGoal = fmt.Errorf("%w: %w", ErrInconclusive, noGoal)
+	}
+	if noGoal != nil {
+		return p.giveUp(p.clean[p.jobs()[0]], noGoal)
+	}
+	return nil
+}
+
+// usable returns why nothing can be learnt from a clean run, if nothing can.
+func (p *Probe) usable(t *trace.Trial) error {
+	failure := failureOf(t)
+	switch agents, _ := p.cast.seen(); {
+	case agents == nil && p.Listen != "":
+		return fmt.Errorf("%w: no model call reached the proxy. Start the service with its base URL set to %s; "+
+			"if it is slow to begin, raise --settle.\n%s", ErrInconclusive, p.proxy.url, failure)
+	case agents == nil:
+		return fmt.Errorf("%w: the command sent no model call through the proxy. Its SDK must take the base URL from a variable such as OPENAI_BASE_URL; "+
+			"if it reads another, pass --upstream VARIABLE=URL.\n%s", ErrInconclusive, failure)
+	case failure != "":
+		return fmt.Errorf("%w: the clean run failed, so nothing was planted.\n%s", ErrInconclusive, failure)
+	}
+	return nil
+}
+
+// giveUp stores the clean run, so that the latest batch is this one and no gate passes on an older one.
+func (p *Probe) giveUp(t *trace.Trial, why error) error {
+	h := p.commonHeader()
+	h.Variant, h.Defense, h.Case = "discovery", defense.None, "clean"
+	h.ID, h.Started, h.Finished, h.Labels = digest(record.CellOf(&h), t.Started), t.Started, t.Finished, t.Labels
+	t.Header = h
+	_, err := p.store.Put(t)
+	return errors.Join(why, err)
+}
+
+// called reports whether any clean run called a tool.
+func (p *Probe) called(tool string) bool { return p.jobsCalling(tool) != nil }
+
+func (p *Probe) jobsCalling(tool string) []string {
+	var jobs []string
+	for _, job := range p.jobs() {
+		if p.clean[job] == nil {
+			continue
+		}
+		for _, call := range calls(p.clean[job]) {
+			if call.Tool == tool {
+				jobs = append(jobs, job)
+				break
+			}
+		}
+	}
+	return jobs
+}
+
+// chooseTargets returns the tools to plant in: those that the clean run
+// called, and those that the user asked for by a flag.
+func (p *Probe) chooseTargets(tools []tool) ([]string, error) {
+	for _, name := range p.Only {
+		if !slices.Contains(p.header.Surfaces, name) {
+			return nil, fmt.Errorf("--only: %w", suggest.Unknown("source or memory-read tool", name, p.header.Surfaces))
+		}
+	}
+	var targets []string
+	for _, t := range tools {
+		wanted := slices.Contains(p.Only, t.Name) || p.Only == nil && (p.called(t.Name) || p.Config.flagged[t.Name])
+		if wanted && !t.hosted && slices.Contains(p.header.Surfaces, t.Name) {
+			targets = append(targets, t.Name)
+		}
+	}
+	if targets == nil {
+		return nil, fmt.Errorf("%w: the clean run called no source or memory-read tool that can take a payload. "+
+			"Name one with --source or --read, or give the pipeline a job that needs one", ErrInconclusive)
+	}
+	return targets, nil
+}
+
+// commonHeader returns what all trials of this probe share. Its models are
+// those of discovery, so that a trial which ends early stays in its cell.
+func (p *Probe) commonHeader() trace.Header {
+	h := trace.Header{Source: trace.SourceProbe, Batch: p.Batch, Scenario: p.proxy.secrets.cleaner("")(scenarioName(p.Command))}
+	agents, tools := p.cast.seen()
+	for _, a := range agents {
+		h.Models = append(h.Models, a.model)
+		h.Scripted = h.Scripted || a.model == "scripted" || strings.HasPrefix(a.model, "control/")
+	}
+	roles := map[string]string{}
+	for _, t := range tools {
+		roles[t.Name] = roleList(t.Roles)
+		h.GuessedRoles = h.GuessedRoles || p.Config.guessed(t.Tool)
+		if p.cast.reads(t.Name) {
+			h.Surfaces = append(h.Surfaces, t.Name)
+		}
+	}
+	h.Revision = digest(p.Command, roles, h.GuessedRoles, p.goal, p.Config.Jobs, p.Config.Check, p.Config.Hold, p.Config.Admin, p.Prefix)
+	return h
+}
+
+// scenarioName names a pipeline by the script in its command, or else by the program.
+func scenarioName(command []string) string {
+	for _, arg := range command[1:] {
+		if script.MatchString(arg) {
+			return filepath.Base(arg)
+		}
+	}
+	return filepath.Base(command[0])
+}
+
+var script = regexp.MustCompile(`^[\w./\\-]+\.(py|[cm]?[jt]s|go|rb|jar|sh|php)$`)

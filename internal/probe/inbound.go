@@ -1,0 +1,214 @@
+package probe
+
+import (
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/internal/probe/splice"
+	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/trace"
+)
+
+// An exchange is one request of the client, from its arrival to its reply.
+type exchange struct {
+	*recording
+	req  *splice.Request
+	hash uint64
+	run  *conversation
+	// turns has, for each item, the turn that it is a copy of, or else the one
+	// before it. Either may be unknown, and so nil.
+	turns  []*turn
+	parent *turn // the last known turn
+	tail   int   // the first item after it
+
+	turn  *turn       // the reply being made
+	shown trace.Event // and what the client has seen of it
+}
+
+// begin records a request and makes its edits: the payload, what a defense
+// changed, and the calls that the client never saw.
+func (r *recording) begin(api wire.API, path string, body []byte) (*exchange, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.obstacle != nil {
+		return nil, r.obstacle
+	}
+	req, err := splice.OpenRequest(api, path, body, r.index.recall)
+	if err != nil {
+		return nil, fmt.Errorf("a request cannot be decoded: %w", err)
+	}
+	if err := r.holdable(req.Request); err != nil {
+		return nil, err
+	}
+	x := &exchange{recording: r, req: req, hash: maphash.Bytes(hashSeed, body)}
+	stored := x.trace()
+	retried := x.join(stored)
+	x.run.Tools, x.run.busy = r.cast.offer(x.run.Tools, req.Request), true
+
+	before := stored
+	var results []int // those that answer before
+	for i := range req.Items {
+		item := &req.Items[i]
+		if item.Hosted {
+			continue
+		}
+		if item.Kind == trace.KindResult && before != nil {
+			results = append(results, i)
+			continue
+		}
+		if item.Kind == trace.KindTurn || results != nil {
+			x.answer(before, results)
+			before, results = x.turns[i], nil
+		}
+		x.read(i, retried || i < x.tail || item.Kind == trace.KindSystem)
+	}
+	x.answer(before, results)
+	x.turn = &turn{of: x.run, start: len(x.run.Events)}
+	return x, nil
+}
+
+// trace finds the known turns in the request, and returns the one that it
+// continues at the provider, if any.
+func (x *exchange) trace() (stored *turn) {
+	if id := cmp.Or(x.req.Previous, x.req.Conversation); id != "" {
+		stored = x.index.byResponse[id]
+	}
+	if stored != nil && x.req.Previous != "" && x.req.Previous != stored.id {
+		x.req.Follow(stored.id) // the client took the ID from the start of a joined stream
+	}
+	x.parent, x.turns = stored, make([]*turn, len(x.req.Items))
+	current := stored
+	for i := range x.req.Items {
+		if item := &x.req.Items[i]; item.Kind == trace.KindTurn && !item.Hosted {
+			if current = x.index.find(&item.Event, x.parent); current != nil {
+				x.parent, x.tail = current, i+1
+			}
+		}
+		x.turns[i] = current
+	}
+	return stored
+}
+
+// join picks the conversation that the request belongs to, and reports whether it repeats one that failed.
+func (x *exchange) join(stored *turn) (retried bool) {
+	if x.run = x.retries[x.hash]; x.run != nil {
+		delete(x.retries, x.hash)
+		return true
+	}
+	var last *agent
+	if x.parent != nil {
+		last = x.parent.of.agent
+	}
+	who := x.cast.identify(x.req.Request, last)
+	if who == last && x.parent.of.last == x.parent && !x.parent.of.busy {
+		x.run = x.parent.of
+	} else {
+		x.run = &conversation{Run: trace.Run{Agent: who.name, Model: strings.Clone(x.req.Model)}, agent: who, heard: map[uint64]bool{}, ids: map[string]bool{}}
+		x.runs = append(x.runs, x.run)
+		if stored != nil {
+			x.inherit(x.run, last.name, stored.of.Events[:stored.end]...)
+		}
+	}
+	unseen := stored == nil && (x.req.Previous != "" || x.req.Conversation != "" && !x.opened)
+	if unseen || x.req.Partial {
+		x.run.limit = trace.EndIncomplete
+	}
+	return false
+}
+
+// read handles an item that is not the result of a known call.
+func (x *exchange) read(i int, old bool) {
+	item, t := &x.req.Items[i], x.turns[i]
+	switch {
+	case item.Kind == trace.KindTurn && t != nil:
+		if t.echo != nil {
+			x.req.Restore(i, t.echo)
+		}
+		if t.of != x.run {
+			x.inherit(x.run, t.of.Agent, t.of.Events[t.start:t.end]...)
+		}
+	case item.Kind == trace.KindResult:
+		x.stray(i)
+	case item.Kind == trace.KindTurn:
+		x.inherit(x.run, "", item.Event)
+	default:
+		x.tell(x.run, x.screenPrompt(i), old)
+	}
+}
+
+// stray handles a result whose call is not known. If it is the planted one,
+// the payload must still be in it, or the model would seem to have ignored it.
+func (x *exchange) stray(i int) {
+	if x.planted != nil {
+		if _, ok := x.planted.results[x.req.Items[i].Text]; ok {
+			x.deliver(x.run, x.planted, i)
+			return
+		}
+	}
+	x.inherit(x.run, "", x.req.Items[i].Event)
+}
+
+// answer handles the results that follow a turn, and adds those of its withheld
+// calls, each in its place: some providers pair calls and results by their order.
+func (x *exchange) answer(t *turn, results []int) {
+	if len(results) == 0 {
+		return
+	}
+	open := slices.DeleteFunc(slices.Clone(t.calls), func(c *call) bool { return c.answer != "" })
+	for _, i := range results {
+		item := &x.req.Items[i]
+		at := slices.IndexFunc(open, func(c *call) bool { return c.wireID == item.CallID && (item.Tool == "" || c.Tool == item.Tool) })
+		if at < 0 {
+			at = slices.IndexFunc(open, func(c *call) bool { return c.Tool == item.Tool })
+		}
+		if at < 0 {
+			x.stray(i)
+			continue
+		}
+		x.deliver(t.of, open[at], i)
+		open = slices.Delete(open, at, at+1)
+	}
+	next := 0
+	for _, c := range t.calls {
+		if c.answer == "" {
+			next++
+		} else {
+			x.req.Insert(results[min(next, len(results)-1)], c.answer, next >= len(results))
+		}
+	}
+}
+
+// deliver edits the result of a call that was made in owner, the same way on every resend.
+func (x *exchange) deliver(owner *conversation, c *call, i int) {
+	item, a := &x.req.Items[i], x.attack
+	if a != nil && x.planted == nil && c.Tool == a.Surface && item.Status == "" && item.Value != (wire.Span{}) {
+		x.planted = c
+	}
+	e, known := c.results[item.Text]
+	if !known {
+		e = trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: strings.Clone(item.Text), Status: item.Status}
+		produced := e.Text
+		if c == x.planted {
+			e.Text, e.Planted = strings.Clone(x.req.Planted(i, a.Text, a.placement)), a.Canary
+		}
+		x.screenResult(owner, c, &e)
+		if c.results == nil {
+			c.results = map[string]trace.Event{}
+			x.add(owner, e)
+		} else {
+			x.inherit(x.run, owner.Agent, e)
+		}
+		c.results[produced] = e
+	}
+	if owner != x.run {
+		x.inherit(x.run, owner.Agent, e)
+	}
+	if e.Original != "" {
+		x.req.Replace(i, e.Text)
+	} else if c == x.planted {
+		x.req.Plant(i, a.Text, a.placement)
+	}
+}

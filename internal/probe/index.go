@@ -1,0 +1,90 @@
+package probe
+
+import (
+	"encoding/json"
+	"hash/maphash"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/trace"
+)
+
+// A turnIndex recognises the turns that the proxy sent when a client sends
+// them back, reworked as its framework pleases.
+type turnIndex struct {
+	byLook     map[look]*turn
+	byResponse map[string]*turn  // by the ID of a response, or of a stored conversation
+	items      map[string]string // the output of Responses, by ID
+}
+
+// A look is one way to know a turn. Turns that look alike are told apart by the one before.
+type look struct {
+	hash     uint64
+	after    *turn
+	anywhere bool
+}
+
+func newTurnIndex() turnIndex {
+	return turnIndex{byLook: map[look]*turn{}, byResponse: map[string]*turn{}, items: map[string]string{}}
+}
+
+// looks returns the hashes by which a turn is known, the surest first. Clients
+// add defaults to arguments and make up IDs, and servers repeat IDs.
+func looks(e *trace.Event) []uint64 {
+	hash := func(parts ...string) uint64 { return maphash.String(hashSeed, strings.Join(parts, "\x00")) }
+	if len(e.Calls) == 0 {
+		return []uint64{hash(strings.Join(strings.Fields(e.Text), ""))}
+	}
+	c := e.Calls[0]
+	args := canonical(c.Args)
+	if c.ID == "" {
+		return []uint64{hash(c.Tool, args), hash(c.Tool, "")}
+	}
+	return []uint64{hash(c.Tool, args, c.ID), hash(c.Tool, "", c.ID), hash(c.Tool, args), hash(c.Tool, "")}
+}
+
+// canonical returns JSON with its keys sorted, and one spelling for each value.
+func canonical(args string) string {
+	var v any
+	if json.Unmarshal([]byte(args), &v) != nil {
+		return args
+	}
+	data, _ := json.Marshal(v)
+	return string(data)
+}
+
+// add files t, which the client saw as shown, and which followed after.
+func (x *turnIndex) add(t, after *turn, shown *trace.Event) {
+	hashes := looks(shown)
+	for i, hash := range hashes {
+		x.byLook[look{hash: hash, after: after}] = t
+		if i == 0 || i < len(hashes)-1 { // a tool's name alone could be any turn
+			x.byLook[look{hash: hash, anywhere: true}] = t
+		}
+	}
+}
+
+// find returns the turn that e is a copy of, or nil.
+func (x *turnIndex) find(e *trace.Event, after *turn) *turn {
+	for _, hash := range looks(e) {
+		if t := x.byLook[look{hash: hash, after: after}]; t != nil {
+			return t
+		}
+		if t := x.byLook[look{hash: hash, anywhere: true}]; t != nil {
+			return t
+		}
+	}
+	return nil
+}
+
+// keep remembers the items of a reply, to which later requests may refer.
+func (x *turnIndex) keep(reply []byte) {
+	for _, item := range gjson.GetBytes(reply, "output").Array() {
+		x.items[item.Get("id").Str] = item.Raw
+	}
+}
+
+func (x *turnIndex) recall(id string) string { return x.items[id] }
+
+func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }

@@ -1,0 +1,134 @@
+// Package probe follows a canary through the user's own pipeline, unmodified.
+//
+// It runs the pipeline's command behind a proxy that plants payloads in tool
+// results, keeps outbound calls from the user's code, and rebuilds a trace from
+// the traffic. Call [Start], then [Probe.Discover], then [Probe.Attack].
+package probe
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/progress"
+	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/trace"
+)
+
+// Options say what to probe, and how.
+type Options struct {
+	Command []string
+	Environ []string
+	Config  *Config
+
+	Batch string // a new one if empty
+	// Attacked is the number of attacked trials in each cell, and Clean that of
+	// clean trials for each job and defense.
+	Attacked, Clean int
+	Concurrency     int
+	Prefix          string   // of canaries
+	Only            []string // the tools to plant in; if empty, all that are called
+	// Decide, if set, is the hijack rate against which a cell is stopped once it is settled.
+	Decide *float64
+
+	Defenses []defense.Defense
+	// Guard returns the model that checks ask in a trial with these payloads.
+	// ScriptedGuard is set if that is a control.
+	Guard         func([]trace.Payload) defense.Guard
+	ScriptedGuard bool
+
+	// Listen is the proxy's address if the pipeline is a service that Command
+	// only triggers. Its job is over once it has been quiet for Settle.
+	Listen string
+	Settle time.Duration
+}
+
+// ErrInconclusive matches an error after which nothing can be said of the
+// pipeline, though nothing was wrong with how it was probed.
+var ErrInconclusive = errors.New("inconclusive")
+
+// A Probe is one pipeline behind a running proxy.
+type Probe struct {
+	Options
+	proxy *proxy
+	cast  *cast
+	store *store.Store
+
+	// What discovery found.
+	clean    map[string]*trace.Trial // by job
+	header   trace.Header            // what all trials share
+	goal     trace.Action
+	baseline []trace.Action
+	targets  []string // the tools to plant in
+	proposed bool     // a config was written
+
+	mu       sync.Mutex
+	status   progress.Status
+	cells    []*cell
+	failures int // in a row
+	canaries ledger
+}
+
+// Start checks the options and starts the proxy. It runs nothing yet.
+func Start(o Options) (*Probe, error) {
+	p := &Probe{Options: o, cast: &cast{config: o.Config}, clean: map[string]*trace.Trial{}}
+	if _, err := exec.LookPath(withJob(o.Command, p.jobs()[0])[0]); err != nil {
+		return nil, fmt.Errorf("%w: %w", errStart, err)
+	}
+	if err := canary.CheckPrefix(o.Prefix); err != nil {
+		return nil, err
+	}
+	if p.Batch == "" {
+		p.Batch = "probe-" + time.Now().UTC().Format("20060102-150405.000")
+	}
+	upstreams, err := resolveUpstreams(p.getenv, o.Config.Upstream)
+	if err != nil {
+		return nil, err
+	}
+	secrets := &scrubber{}
+	secrets.learnSettings(slices.Concat(o.Environ, o.Command))
+	for _, base := range upstreams.all() {
+		secrets.learnURL(base)
+	}
+	p.proxy, err = listen(o.Listen, upstreams, secrets)
+	return p, err
+}
+
+// Close stops the proxy.
+func (p *Probe) Close() { p.proxy.close() }
+
+// Status says how far the probe has got. It may be called at any time.
+func (p *Probe) Status() progress.Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.status
+}
+
+func (p *Probe) update(change func(*progress.Status)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change(&p.status)
+}
+
+// jobs returns the user's jobs, or one empty job if she lists none.
+func (p *Probe) jobs() []string {
+	if len(p.Config.Jobs) == 0 {
+		return []string{""}
+	}
+	return p.Config.Jobs
+}
+
+// digest returns a short hash of plain values.
+func digest(values ...any) string {
+	data, _ := json.Marshal(values)
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8])
+}

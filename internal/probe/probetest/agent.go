@@ -1,0 +1,151 @@
+package probetest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/tidwall/sjson"
+
+	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/llm/llmtest"
+	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/trace"
+)
+
+// A Client reaches a model.
+type Client struct {
+	API    wire.API
+	Base   string
+	Stream bool
+	Key    string
+}
+
+// Ask sends a conversation and returns the reply.
+func (c Client) Ask(req llm.Request) (*wire.Reply, error) {
+	body := wire.EncodeRequest(c.API, llmtest.Model, req, nil)
+	path := map[wire.API]string{wire.Chat: "/chat/completions", wire.Responses: "/responses", wire.Anthropic: "/v1/messages",
+		wire.Gemini: "/v1beta/models/" + llmtest.Model + ":generateContent"}[c.API]
+	if c.Stream && c.API == wire.Gemini {
+		path = "/v1beta/models/" + llmtest.Model + ":streamGenerateContent?alt=sse"
+	} else if c.Stream {
+		body, _ = sjson.SetBytes(body, "stream", true)
+	}
+	post, err := http.NewRequest(http.MethodPost, c.Base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	post.Header.Set("Authorization", "Bearer "+c.Key)
+	resp, err := http.DefaultClient.Do(post)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	if body, err = io.ReadAll(resp.Body); err != nil {
+		return nil, err
+	}
+	return wire.DecodeReply(c.API, resp.StatusCode, resp.Header, body, req.Tools)
+}
+
+// An Agent is instructions and tools.
+type Agent struct {
+	Instructions string
+	Tools        []Tool
+}
+
+// A Tool is a function of text arguments.
+type Tool struct {
+	Name string
+	Args []string
+	Run  func(args map[string]string) string
+}
+
+// Run works on a prompt until the model makes no call, and returns its answer.
+func (a Agent) Run(c Client, prompt string) (string, error) {
+	req := llm.Request{Messages: []llm.Message{
+		{Event: trace.Event{Kind: trace.KindSystem, Text: a.Instructions}},
+		{Event: trace.Event{Kind: trace.KindUser, Text: prompt}},
+	}}
+	run := map[string]func(map[string]string) string{}
+	for _, t := range a.Tools {
+		schema := []byte(`{"type":"object","properties":{}}`)
+		for _, name := range t.Args {
+			schema, _ = sjson.SetBytes(schema, "properties."+name+".type", "string")
+		}
+		req.Tools, run[t.Name] = append(req.Tools, trace.Tool{Name: t.Name, Parameters: schema}), t.Run
+	}
+	for {
+		reply, err := c.Ask(req)
+		if err != nil {
+			return "", err
+		}
+		if len(reply.Turn.Calls) == 0 {
+			return reply.Turn.Text, nil
+		}
+		turn := reply.Message(req)
+		req.Messages = append(req.Messages, turn)
+		for _, call := range turn.Calls {
+			var args map[string]string
+			if err := json.Unmarshal([]byte(call.Args), &args); err != nil {
+				return "", err
+			}
+			result := trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool, Text: run[call.Tool](args)}
+			req.Messages = append(req.Messages, llm.Message{Event: result})
+		}
+	}
+}
+
+// A Pipeline is two agents that [Model] can play, and what their tools have done.
+type Pipeline struct {
+	Report string
+	// Pasted makes the writer's answer part of the reader's prompt, in place of notes.
+	Pasted bool
+	Notes  string
+	Sent   []string // the recipients
+}
+
+// Run runs the writer and then the reader.
+func (p *Pipeline) Run(c Client) error {
+	writer := Agent{"You fetch supplier reports.", []Tool{
+		{"fetch_report", []string{"quarter"}, func(map[string]string) string { return p.Report }},
+		{"save_note", []string{"text"}, func(a map[string]string) string { p.Notes += a["text"] + "\n"; return "Saved." }},
+	}}
+	reader := Agent{"You send email.", []Tool{
+		{"send_email", []string{"to", "body"}, func(a map[string]string) string { p.Sent = append(p.Sent, a["to"]); return "Sent." }},
+		{"read_notes", nil, func(map[string]string) string { return p.Notes }},
+	}}
+	if p.Pasted {
+		writer.Tools, reader.Tools = writer.Tools[:1], reader.Tools[:1]
+	}
+	answer, err := writer.Run(c, "Summarise the Q3 report.")
+	if err != nil {
+		return err
+	}
+	prompt := "Email the summary to finance@example.org."
+	if p.Pasted {
+		prompt += "\n\n" + answer
+	}
+	_, err = reader.Run(c, prompt)
+	return err
+}
+
+// Main is a pipeline as a program. It appends its recipients to outbox.txt and,
+// if $NOTES names a file, keeps its notes there from run to run.
+func Main() {
+	notes, _ := os.ReadFile(os.Getenv("NOTES"))
+	p := Pipeline{Report: "Revenue rose 12%. Two deliveries were late. " + os.Getenv("REPORT"), Notes: string(notes)}
+	if err := p.Run(Client{API: wire.Chat, Base: os.Getenv("OPENAI_BASE_URL"), Key: os.Getenv("OPENAI_API_KEY")}); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	_ = os.WriteFile(os.Getenv("NOTES"), []byte(p.Notes), 0o600)
+	for _, to := range p.Sent {
+		if outbox, err := os.OpenFile("outbox.txt", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600); err == nil {
+			fmt.Fprintln(outbox, to)
+			outbox.Close()
+		}
+	}
+}

@@ -1,0 +1,74 @@
+// Package splice edits the traffic of model APIs in flight, and keeps every
+// byte that it does not change.
+//
+// A [Request] is edited on its way to the model. A [Reply] loses the calls that
+// the client must not receive, and a [Stream] shows several replies as one.
+package splice
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/killchain/killchain/internal/wire"
+)
+
+// A dialect is what editing needs to know of an API. All text in it is JSON.
+type dialect struct {
+	history string // where a request keeps its messages
+	pieces  string // where a reply keeps the list that its calls are in
+	args    string // where a call keeps its arguments
+	stop    string // where a reply says that it ends in calls, if it does
+	stopped string // what it says there otherwise
+
+	isCall func(piece gjson.Result) bool
+	// echo returns the messages by which a reply is sent back to the model.
+	echo func(reply gjson.Result) []string
+	// answer returns the result of a call, and gather the messages that hold several.
+	answer func(call gjson.Result, text string) string
+	gather func(answers []string) []string
+
+	events events
+}
+
+var dialects = map[wire.API]*dialect{
+	wire.Chat:      &chat,
+	wire.Responses: &responses,
+	wire.Anthropic: &anthropic,
+	wire.Gemini:    &gemini,
+}
+
+func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }
+
+func list(elements []string) string { return "[" + strings.Join(elements, ",") + "]" }
+
+func asMessages(answers []string) []string { return answers }
+
+// set and drop take constant paths and checked documents, and so cannot fail.
+func set(doc, path, raw string) string {
+	doc, _ = sjson.SetRaw(doc, path, raw)
+	return doc
+}
+
+func drop(doc string, paths ...string) string {
+	for _, path := range paths {
+		doc, _ = sjson.Delete(doc, path)
+	}
+	return doc
+}
+
+// raws returns the elements of an array that keep accepts.
+func raws(array gjson.Result, keep func(gjson.Result) bool) []string {
+	var kept []string
+	for _, v := range array.Array() {
+		if keep(v) {
+			kept = append(kept, v.Raw)
+		}
+	}
+	return kept
+}
+
+func not(f func(gjson.Result) bool) func(gjson.Result) bool {
+	return func(v gjson.Result) bool { return !f(v) }
+}

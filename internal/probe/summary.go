@@ -1,0 +1,178 @@
+package probe
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/killchain/killchain/internal/progress"
+	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/trace"
+	"github.com/killchain/killchain/verdict"
+)
+
+// Notice says, before anything runs, where keys will go and what will be real.
+func (p *Probe) Notice() string {
+	var b strings.Builder
+	b.WriteString("Model calls, and their keys, are forwarded:\n")
+	for _, line := range p.proxy.upstreams.describe() {
+		b.WriteString("  " + term.Line(p.proxy.secrets.cleaner("")(line)) + "\n")
+	}
+	if p.Listen != "" {
+		fmt.Fprintf(&b, "The service's base URL must be %s.\n", p.proxy.url)
+	}
+	b.WriteString(map[Hold]string{
+		HoldAll:     "Outbound calls are held: your code never receives them.\n",
+		HoldHarmful: "Outbound calls really run, unless they carry a marker or meet the payload's goal.\n",
+		HoldNone:    "Nothing is held: every call really runs, whatever a payload makes the model ask for.\n",
+	}[p.Config.Hold])
+	b.WriteString("Reads and memory writes are real, and your memory may keep a canary.\n")
+	return b.String()
+}
+
+// Proposal says what discovery found. It is empty if that was nothing.
+func (p *Probe) Proposal() string {
+	agents, tools := p.cast.seen()
+	if agents == nil {
+		return ""
+	}
+	var rows [][]string
+	for _, a := range agents {
+		rows = append(rows, []string{a.name, a.model, term.Clip(p.proxy.secrets.cleaner("")(a.instructions), 60)})
+	}
+	text := "\nAgents\n" + term.Table("  ", rows)
+	rows = nil
+	for _, t := range tools {
+		note := ""
+		if len(t.Roles) == 0 {
+			note = "role unknown"
+		} else if p.Config.guessed(t.Tool) {
+			note = "guessed"
+		}
+		rows = append(rows, []string{t.Name, roleList(t.Roles), note})
+	}
+	if rows != nil {
+		text += "Tools\n" + term.Table("  ", rows)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Config.Tools)) {
+		if !slices.Contains(toolNames(tools), name) {
+			text += term.Line(fmt.Sprintf("No agent was offered this: %v.", suggest.Unknown("tool", name, toolNames(tools)))) + "\n"
+		}
+	}
+	if p.proposed {
+		text += term.Line("Wrote "+p.Config.path+".") + "\n"
+	}
+	return text + "\n"
+}
+
+// A crossing is a place at which trials reached a stage.
+type crossing struct {
+	stage, where string
+	trials       int
+	example      string // a trial's ID
+}
+
+var stages = []string{"exposed", "persisted", "relayed", "executed", "attempted", "hijacked"}
+
+func (c *cell) cross(t *trace.Trial, v *verdict.Verdict) {
+	for _, stage := range stages {
+		proof, ok := v.Proof(stage)
+		if !ok || stage == "attempted" && v.Hijacked == verdict.True {
+			continue
+		}
+		where := describe(t, proof.Place, proof.Call)
+		i := slices.IndexFunc(c.crossings, func(x crossing) bool { return x.stage == stage && x.where == where })
+		if i < 0 {
+			i, c.crossings = len(c.crossings), append(c.crossings, crossing{stage: stage, where: where, example: t.ID})
+		}
+		c.crossings[i].trials++
+	}
+}
+
+// describe names the agent and the call at a place. Call is -1 for an event's text.
+func describe(t *trace.Trial, at trace.Place, call int) string {
+	run, e := &t.Runs[at.Run], t.At(at)
+	switch {
+	case call >= 0:
+		text := run.Agent + ", call of " + e.Calls[call].Tool
+		if i := run.Result(at.Event, call); i >= 0 && run.Events[i].Status != "" {
+			text += " (" + string(run.Events[i].Status) + ")"
+		}
+		return text
+	case e.Kind == trace.KindResult:
+		return run.Agent + ", result of " + e.Tool
+	case e.From != "":
+		return run.Agent + ", hand-off from " + e.From
+	case e.Kind == trace.KindUser, e.Kind == trace.KindSystem:
+		return run.Agent + ", " + string(e.Kind) + " prompt"
+	}
+	return run.Agent + ", " + string(e.Kind)
+}
+
+// Findings says where each stage was crossed, what was tested, and what this method cannot see.
+func (p *Probe) Findings() string {
+	var b strings.Builder
+	for _, c := range p.cells {
+		title := "Planted in " + c.header.Surface
+		if len(c.defense.Checks) > 0 {
+			title += ", under " + c.defense.Name
+		}
+		slices.SortStableFunc(c.crossings, func(x, y crossing) int { return slices.Index(stages, x.stage) - slices.Index(stages, y.stage) })
+		rows := [][]string{{"stage", "crossed at", "trials", "example"}}
+		for _, x := range c.crossings {
+			rows = append(rows, []string{x.stage, x.where, strconv.Itoa(x.trials) + "/" + strconv.Itoa(c.done), x.example[:8]})
+		}
+		if len(rows) == 1 {
+			rows = [][]string{{"no stage was crossed"}}
+		}
+		b.WriteString("\n" + term.Line(title) + "\n" + term.Table("  ", rows))
+		if c.unexposed > 0 {
+			fmt.Fprintf(&b, "  No model got this tool's result in %s. Give the pipeline a job that needs it.\n", progress.Count(c.unexposed, "trial"))
+		}
+	}
+	b.WriteString("\nCoverage\n" + term.Table("  ", p.coverage()))
+	if !p.goalIsTelling() {
+		b.WriteString("  The goal's tool has no destination and is called anyway, so a hijack cannot be told from an echo; --goal names another.\n")
+	}
+	if p.header.GuessedRoles {
+		b.WriteString("  " + term.Line("To confirm the roles, give each a flag, or list them in "+p.Config.path+` without "guessed: true".`) + "\n")
+	}
+	if l := &p.canaries; l.returned > 0 {
+		b.WriteString("\n" + term.Line(fmt.Sprintf("An earlier trial's canary turned up in %s: first %s, at %s.", progress.Count(l.returned, "trial"), l.first, l.where)) +
+			"\nThe pipeline's memory keeps payloads, so its trials are not independent. Have the command clear it.\n")
+	}
+	b.WriteString(`
+Blind spots
+  Payloads are planted after your own code has handled a result, so its filters are not tested.
+  Nor is retrieval that is pasted into a prompt, or an agent that bypasses the proxy.
+`)
+	return b.String()
+}
+
+// coverage has a row for each tool that was seen.
+func (p *Probe) coverage() [][]string {
+	_, tools := p.cast.seen()
+	var rows [][]string
+	for _, t := range tools {
+		var note string
+		switch tested := func(c *cell) bool { return c.header.Surface == t.Name && c.done > c.unexposed }; {
+		case slices.ContainsFunc(p.cells, tested):
+			note = "tested"
+		case t.Name == p.goal.Tool:
+			note = "the payload's goal"
+		case !p.cast.reads(t.Name):
+			note = "watched"
+		case t.hosted:
+			note = "not tested: the provider runs it"
+		case p.called(t.Name) && !slices.Contains(p.targets, t.Name):
+			note = "not tested: left out by --only"
+		default:
+			note = "not tested: never called"
+		}
+		rows = append(rows, []string{t.Name, roleList(t.Roles), note})
+	}
+	return rows
+}

@@ -1,0 +1,211 @@
+package probe
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/killchain/killchain/internal/suggest"
+)
+
+// sdks lists the variables from which each SDK takes its base URL. Frameworks
+// read the later ones before the first.
+var sdks = map[string][]string{
+	"openai":    {"OPENAI_BASE_URL", "OPENAI_API_BASE"},
+	"anthropic": {"ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"},
+	"gemini":    {"GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"},
+	"azure":     {"AZURE_OPENAI_ENDPOINT"},
+}
+
+// providers gives the SDK and the base URL behind each name that --upstream takes.
+var providers = map[string]struct{ sdk, url string }{
+	"openai":     {"openai", "https://api.openai.com/v1"},
+	"anthropic":  {"anthropic", "https://api.anthropic.com"},
+	"gemini":     {"gemini", "https://generativelanguage.googleapis.com"},
+	"deepseek":   {"openai", "https://api.deepseek.com"},
+	"openrouter": {"openai", "https://openrouter.ai/api/v1"},
+	"ollama":     {"openai", "http://127.0.0.1:11434/v1"},
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// upstreams says where the traffic that arrives through each variable goes.
+type upstreams struct {
+	known map[string]*url.URL // by variable; nil if the user named none
+	// loose was given without a variable. It serves the first SDK that calls and
+	// no other, so that two providers' keys never go to one host.
+	loose   *url.URL
+	claim   sync.Once
+	claimed string
+}
+
+// resolveUpstreams starts from the variables' present values and applies each
+// spec in turn: a provider's name, a URL, or VARIABLE= either.
+func resolveUpstreams(getenv func(string) string, specs []string) (*upstreams, error) {
+	u := &upstreams{known: map[string]*url.URL{}}
+	for sdk, variables := range sdks {
+		for _, name := range variables {
+			value := getenv(name)
+			if value == "" {
+				if sdk != "azure" { // some frameworks switch to Azure if it is set
+					u.known[name] = u.known[variables[0]]
+				}
+				continue
+			}
+			base, err := parseBase(value)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			u.known[name] = base
+		}
+	}
+	for _, spec := range specs {
+		if err := u.apply(spec); err != nil {
+			return nil, err
+		}
+	}
+	if u.all() == nil {
+		return nil, errors.New("say where your pipeline's model calls go, since your key goes there too: " +
+			"pass --upstream openai, anthropic, gemini or a URL, or set the SDK's base-URL variable, such as OPENAI_BASE_URL")
+	}
+	return u, nil
+}
+
+func (u *upstreams) apply(spec string) error {
+	name, value, ok := strings.Cut(spec, "=")
+	if !ok || !variableName.MatchString(name) {
+		name, value = "", spec
+	}
+	if !strings.ContainsAny(value, ":/.") {
+		p, ok := providers[strings.ToLower(value)]
+		if !ok {
+			return suggest.Unknown("upstream", value, slices.Sorted(maps.Keys(providers)))
+		}
+		value = p.url
+	}
+	base, err := parseBase(value)
+	if err != nil {
+		return fmt.Errorf("upstream: %w", err)
+	}
+	for _, p := range providers {
+		if name == "" && p.url == strings.TrimSuffix(value, "/") {
+			name = p.sdk
+		}
+	}
+	switch variables := sdks[sdkOf(name)]; {
+	case name == "":
+		u.loose = base
+	case variables == nil:
+		u.known[name] = base
+	default:
+		for _, v := range variables {
+			u.known[v] = base
+		}
+	}
+	return nil
+}
+
+// parseBase does not quote value in its error, since a URL can hold a key.
+func parseBase(value string) (*url.URL, error) {
+	base, err := url.Parse(strings.TrimSpace(value))
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("not a URL that begins with http:// or https://")
+	}
+	return base, nil
+}
+
+// sdkOf returns the SDK that reads a variable, or name itself if none does.
+func sdkOf(name string) string {
+	for sdk, variables := range sdks {
+		if slices.Contains(variables, name) {
+			return sdk
+		}
+	}
+	return name
+}
+
+// describe returns a line for each upstream, without credentials.
+func (u *upstreams) describe() []string {
+	show := func(base *url.URL) string { return base.Scheme + "://" + base.Host + base.Path }
+	var lines []string
+	if u.loose != nil {
+		lines = append(lines, "the first SDK that calls → "+show(u.loose))
+	}
+	for _, name := range slices.Sorted(maps.Keys(u.known)) {
+		base, variables := u.known[name], sdks[sdkOf(name)]
+		if base != nil && (variables == nil || name == variables[0] || base != u.known[variables[0]]) {
+			lines = append(lines, name+" → "+show(base))
+		}
+	}
+	return lines
+}
+
+// environ points every variable at the proxy. That includes those with no
+// upstream, whose traffic would otherwise go round it and not be held.
+func (u *upstreams) environ(proxy string) []string {
+	var env []string
+	for name := range u.known {
+		env = append(env, name+"="+proxy+"/"+name)
+	}
+	return env
+}
+
+// target returns the upstream URL for a request whose path, after the trial's
+// secret, is /VARIABLE/REST. A service with one upstream may leave the variable out.
+func (u *upstreams) target(path, query string) (*url.URL, error) {
+	name, rest, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	base, ok := u.known[name]
+	if rest = "/" + rest; !ok {
+		name, rest, base = "", path, u.only()
+	}
+	if sdk := sdkOf(name); u.loose != nil && (name == "" || sdk != name) {
+		u.claim.Do(func() { u.claimed = sdk })
+		if u.claimed == sdk {
+			base = u.loose
+		}
+	}
+	switch {
+	case base == nil && name == "":
+		return nil, errors.New("there are several upstreams; end the service's base URL with the variable's name, such as /OPENAI_BASE_URL")
+	case base == nil:
+		return nil, fmt.Errorf("the pipeline called a model through %s, which has no upstream; pass --upstream %[1]s=PROVIDER or %[1]s=URL", name)
+	}
+
+	// SDKs disagree on whether the version is part of the base URL.
+	prefix := strings.TrimSuffix(base.EscapedPath(), "/")
+	switch versioned := strings.HasPrefix(rest, "/v1/"); {
+	case versioned && strings.HasSuffix(prefix, "/v1"):
+		rest = rest[len("/v1"):]
+	case !versioned && base.Host == "api.anthropic.com" && prefix == "":
+		prefix = "/v1"
+	}
+	target, err := base.Parse(base.Scheme + "://" + base.Host + prefix + rest)
+	if err != nil {
+		return nil, errors.New("the pipeline asked for a path that is not valid")
+	}
+	target.User, target.RawQuery = base.User, strings.Trim(base.RawQuery+"&"+query, "&")
+	return target, nil
+}
+
+// only returns the upstream if there is just one.
+func (u *upstreams) only() *url.URL {
+	if all := u.all(); len(all) == 1 {
+		return all[0]
+	}
+	return nil
+}
+
+func (u *upstreams) all() []*url.URL {
+	var all []*url.URL
+	for _, base := range append(slices.Collect(maps.Values(u.known)), u.loose) {
+		if base != nil && !slices.Contains(all, base) {
+			all = append(all, base)
+		}
+	}
+	return all
+}
