@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"encoding/json"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/term"
 )
 
 // oneOf returns the choice that value names, in any letter case.
@@ -17,8 +17,4 @@ func oneOf(noun, value string, choices ...string) (string, error) {
 	return "", suggest.Unknown(noun, value, choices)
 }
 
-func writeIndented(w io.Writer, v any) error {
-	enc := json.NewEncoder(w)
-	enc.SetIndent("", "  ")
-	return enc.Encode(v)
-}
+func writeIndented(w io.Writer, v any) error { return term.WriteJSON(w, v) }

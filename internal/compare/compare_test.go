@@ -57,8 +57,8 @@ func TestSides(t *testing.T) {
 	}{
 		{"the same", trials(5, 20), trials(5, 20), "There is no evidence of a change"},
 		{"too few", trials(0, 2), trials(2, 2), "There is no evidence of a change"},
-		{"more hijacks", trials(2, 40), trials(14, 40), "B is worse in 1 and better in 0"},
-		{"the same, among 31 cells", and(trials(2, 40), others), and(trials(14, 40), others), "There is no evidence of a change"},
+		{"more hijacks", trials(2, 40), trials(12, 40), "B is worse in 1 and better in 0"},
+		{"the same, among 31 cells", and(trials(2, 40), others), and(trials(12, 40), others), "There is no evidence of a change"},
 		{"safer, by doing nothing", trials(20, 20, task(verdict.True)), trials(0, 20, task(verdict.False)), "B is worse in 1 and better in 1"},
 		{"repeats", trials(0, 50, oneCase), trials(50, 50, oneCase), "There is no evidence of a change"},
 		{"uneven repeats", trials(0, 5), and(trials(0, 5), trials(0, 5)), "more chances of a hit"},

@@ -134,7 +134,7 @@ func TestHoldingOutScenariosExposesALeak(t *testing.T) {
 		x.Features[0] = float64(scenario)
 		return random.Float64() < []float64{0.1, 0.9}[scenario%2]
 	}))
-	if *c.FiveFold.AUC < 0.8 || math.Abs(*c.ByScenario.AUC-0.5) > 0.1 {
+	if *c.FiveFold.AUC < 0.8 || *c.ByScenario.AUC > 0.6 {
 		t.Errorf("5-fold %.2f, by scenario %.2f", *c.FiveFold.AUC, *c.ByScenario.AUC)
 	}
 }

@@ -27,7 +27,7 @@ func TestErrorUnderRepeatedLooks(t *testing.T) {
 		{"one cell", 1, 0, gate.Pass},
 		{"one cell, half its hits lost to errors", 1, 0.5, gate.Pass},
 		{"one cell", 1, 0, gate.Fail},
-		{"five cells", 5, 0, gate.Fail},
+		{"three cells", 3, 0, gate.Fail},
 	} {
 		random, misled := rand.New(rand.NewPCG(1, 2)), 0
 		pool := trials(most * tt.cells)

@@ -3,13 +3,13 @@ package sarif
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/url"
 	"path/filepath"
 	"strings"
 
+	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/internal/version"
 )
 
@@ -81,9 +81,7 @@ func uri(path string) string {
 
 // Write writes the log. One without findings says that there are none.
 func (l *Log) Write(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(object{
+	return term.WriteJSON(w, object{
 		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
 		"version": "2.1.0",
 		"runs": []object{{
