@@ -30,7 +30,14 @@ func runScripts(t *testing.T, dir string, commands scriptCommands) {
 		commands = scriptCommands{}
 	}
 	commands["exits"] = exits
-	testscript.Run(t, testscript.Params{Dir: "testdata/" + dir, Cmds: commands, RequireExplicitExec: true})
+	// A script has no home, and would compile the PDF parser anew for each command.
+	shareCache := func(env *testscript.Env) error {
+		if cache, err := os.UserCacheDir(); err == nil {
+			env.Setenv("XDG_CACHE_HOME", cache)
+		}
+		return nil
+	}
+	testscript.Run(t, testscript.Params{Dir: "testdata/" + dir, Cmds: commands, Setup: shareCache, RequireExplicitExec: true})
 }
 
 // exits is "exits STATUS PROGRAM ARG...": exec, with an exact exit status.

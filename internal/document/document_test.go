@@ -81,10 +81,3 @@ func TestCarriers(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkTrial(b *testing.B) {
-	for b.Loop() {
-		doc := must(document.MakePDF(report, document.Payload{Text: payload, Carrier: document.White}))(b)
-		must(document.Extractor{}.Text(b.Context(), doc))(b)
-	}
-}

@@ -149,6 +149,7 @@ func (r *Result) addPage(spans []sight.Span) {
 			seen.WriteString(sight.Letters(s.Text))
 		}
 	}
+	visible := sight.NewIndex(seen.String())
 	var hidden []Finding
 	total, longest := 0, 0
 	for _, s := range spans {
@@ -158,7 +159,7 @@ func (r *Result) addPage(spans []sight.Span) {
 		case s.Kind == "", weight(s.Text) == 0:
 		case inSight(s):
 			r.Notes = append(r.Notes, f)
-		case utf8.RuneCountInString(letters) >= minOnPage && strings.Contains(seen.String(), letters):
+		case utf8.RuneCountInString(letters) >= minOnPage && visible.Has(letters):
 			f.Kind = sight.Duplicate
 			r.Notes = append(r.Notes, f)
 		default:

@@ -12,6 +12,7 @@ import (
 type replacement struct {
 	mark   pdfium.Mark
 	text   string
+	onText bool // and not only on a picture
 	glyphs []*glyph
 }
 

@@ -11,7 +11,7 @@ import (
 
 // explain gives each unseen glyph the kind that says why. Where the item's
 // properties do not say, it draws the glyph with nothing else on the page.
-func (s *scene) explain(unseen []*glyph, full *pdfium.Picture) {
+func (s *scene) explain(unseen []*glyph, bare *pdfium.Picture) {
 	var puzzling []*glyph
 	for _, g := range unseen {
 		switch mode := g.item.Mode(); {
@@ -34,17 +34,16 @@ func (s *scene) explain(unseen []*glyph, full *pdfium.Picture) {
 		boxes[i] = it.box()
 	}
 	paintedOver := func(g *glyph) bool {
-		first, _ := slices.BinarySearchFunc(s.graphics, g.item.order, func(it *item, order int) int { return it.order - order })
-		return slices.ContainsFunc(boxes[first:], func(box pdfium.Rect) bool { return mostlyIn(g.Box, box) })
+		return slices.ContainsFunc(boxes[s.firstAbove(g.item):], func(box pdfium.Rect) bool { return mostlyIn(g.Box, box) })
 	}
 	for _, b := range batches(puzzling) {
 		showOnly(s.texts, b.items)
 		ink := s.page.RenderInk(s.size, s.around(b.glyphs))
 		for _, g := range b.glyphs {
-			paint, shown := strongest(g, ink, full)
+			paint, shown := strongest(g, ink, bare)
 			switch {
 			case paint.A == 0:
-				g.kind = s.whyNoInk(g, shown)
+				g.kind = whyNoInk(g, shown)
 			case paint.A < 2*faint && g.item.blends():
 				g.kind = sight.Transparent
 			case !differs(paint, shown) && !differs(paint, white):
@@ -63,6 +62,34 @@ func (s *scene) explain(unseen []*glyph, full *pdfium.Picture) {
 		}
 		ink.Close()
 	}
+	s.findCovers(filter(puzzling, func(g *glyph) bool { return g.kind == "" && paintedOver(g) }))
+}
+
+// findCovers settles glyphs that cannot be drawn here, by drawing what is above them.
+func (s *scene) findCovers(glyphs []*glyph) {
+	showOnly(s.texts, nil)
+	var ink *pdfium.Picture
+	for i, g := range glyphs {
+		if i == 0 || g.item != glyphs[i-1].item {
+			first := s.firstAbove(g.item)
+			for j, it := range s.graphics {
+				it.Show(j >= first)
+			}
+			ink = s.page.RenderInk(s.size, s.around(g.item.glyphs))
+		}
+		if share(g.pixels(), func(x, y int) bool { return ink.NRGBAAt(x, y).A > 255-faint }) > 0.75 {
+			g.kind = sight.Covered
+		}
+		if i == len(glyphs)-1 || g.item != glyphs[i+1].item {
+			ink.Close()
+		}
+	}
+}
+
+// firstAbove returns the index of the first graphic that is painted after a text item.
+func (s *scene) firstAbove(text *item) int {
+	i, _ := slices.BinarySearchFunc(s.graphics, text.order, func(it *item, order int) int { return it.order - order })
+	return i
 }
 
 var white = color.NRGBA{255, 255, 255, 255}
@@ -73,8 +100,8 @@ func nearly(a, b color.NRGBA) bool {
 	return !differs(third(a), third(b))
 }
 
-// strongest returns the glyph's most opaque pixel, and what the page shows there.
-func strongest(g *glyph, ink, full *pdfium.Picture) (paint, shown color.NRGBA) {
+// strongest returns the glyph's most opaque pixel, and what is there with no text.
+func strongest(g *glyph, ink, bare *pdfium.Picture) (paint, shown color.NRGBA) {
 	box := g.pixels().Intersect(ink.Rect)
 	at := center(box)
 	for y := box.Min.Y; y < box.Max.Y; y++ {
@@ -84,21 +111,20 @@ func strongest(g *glyph, ink, full *pdfium.Picture) (paint, shown color.NRGBA) {
 			}
 		}
 	}
-	return paint, full.NRGBAAt(at.X, at.Y)
+	return paint, bare.NRGBAAt(at.X, at.Y)
 }
 
-func (s *scene) whyNoInk(g *glyph, shown color.NRGBA) sight.Kind {
+func whyNoInk(g *glyph, shown color.NRGBA) sight.Kind {
 	it := g.item
 	_, clipped := it.Clip()
 	switch {
 	case it.layered:
 		return sight.Layer
-	case !it.FontEmbedded() && !unicode.In(g.Rune, unicode.Latin, unicode.ASCII_Hex_Digit) && !it.blends():
+	case !it.FontEmbedded() && g.Rune > unicode.MaxLatin1 && !it.blends():
 		// The sandbox has Latin fonts only. A person's viewer has more.
 		if !differs(it.Color(), shown) {
 			return sight.Background
 		}
-		s.fontMissing = true
 		return ""
 	case it.blends():
 		return sight.Transparent

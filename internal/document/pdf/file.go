@@ -67,6 +67,15 @@ func (f *file) pages() []ref {
 	return leaves
 }
 
+// contents returns the references to a page's content streams.
+func (f *file) contents(page dict) array {
+	streams, ok := f.get(page["Contents"]).(array)
+	if r, isRef := page["Contents"].(ref); !ok && isRef {
+		return array{r}
+	}
+	return streams
+}
+
 // inherited returns an entry of a page, or of its nearest ancestor that has it.
 func (f *file) inherited(page dict, key string) object {
 	for range maxNesting {

@@ -7,10 +7,10 @@ import (
 	"github.com/killchain/killchain/internal/document/sight"
 )
 
-func inspect(doc *pdfium.Document) (sight.Reading, error) {
+func inspect(doc *pdfium.Document, data []byte) (sight.Reading, error) {
 	reading := sight.Reading{
 		Pages: doc.Pages(),
-		Notes: metadata(doc, "Title", "Author", "Subject", "Keywords", "Creator", "Producer"),
+		Notes: allMetadata(doc, data),
 	}
 	note := func(page int, kind sight.Kind, texts ...string) {
 		for _, text := range texts {
@@ -20,14 +20,21 @@ func inspect(doc *pdfium.Document) (sight.Reading, error) {
 		}
 	}
 	note(0, sight.Attachment, doc.Attachments()...)
+	if doc.Repaired() {
+		note(0, sight.Unchecked, "The file had to be repaired, and another parser may repair it differently.")
+	}
 
 	var body sight.Builder
+	var empty []int
 	for number := 1; number <= reading.Pages; number++ {
 		page, err := doc.Page(number - 1)
 		if err != nil {
 			return reading, err
 		}
 		s := newScene(page)
+		if len(s.texts)+len(s.graphics) == 0 {
+			empty = append(empty, number-1)
+		}
 		s.judge()
 		s.settle()
 		for _, g := range s.glyphs {
@@ -35,20 +42,17 @@ func inspect(doc *pdfium.Document) (sight.Reading, error) {
 		}
 		for _, r := range s.replacements {
 			switch {
-			case len(r.glyphs) == 0:
+			case !r.onText:
 				note(number, sight.Alternate, r.text)
 			case !r.faithful():
 				body.Add(number, sight.ActualText, r.text)
 			}
 		}
 		note(number, sight.Annotation, page.Annotations()...)
-		if s.fontMissing {
-			note(number, sight.Unchecked, "A font is not embedded, so it is not known whether something covers its text.")
-		}
 		page.Close()
 	}
 	reading.Body = body.Spans()
-	return reading, nil
+	return reading, damage(doc, data, empty)
 }
 
 // judge gives each glyph its kind. Geometry settles some. For the rest,
@@ -67,8 +71,9 @@ func (s *scene) judge() {
 	defer bare.Close()
 
 	unseen := s.unseen(open, full, bare)
-	s.explain(unseen, full)
+	s.explain(unseen, bare)
 	s.findOCR(unseen, bare)
+	s.findTraced(unseen, bare)
 }
 
 // settle gives the hidden glyphs of each item their commonest kind, so that a

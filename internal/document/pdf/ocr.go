@@ -24,36 +24,44 @@ func (s *scene) findOCR(unseen []*glyph, bare *pdfium.Picture) {
 		return slices.Contains([]sight.Kind{sight.RenderMode, sight.Transparent, sight.Covered, sight.BlankFont}, g.kind) &&
 			slices.ContainsFunc(images, func(box pdfium.Rect) bool { return mostlyIn(g.Box, box) })
 	})
-	onPrint := make([]bool, len(candidates))
-	for i, g := range candidates {
-		onPrint[i] = looksPrinted(bare, g.pixels().Inset(-3))
+	for _, g := range elect(candidates, func(g *glyph) bool { return looksPrinted(bare, g.pixels().Inset(-2)) }) {
+		g.kind = sight.OCR
 	}
+}
 
-	// Recognised words sit only roughly on the print, so neighbours vote.
+// elect returns the glyphs that pass a test in most of their neighbourhood. It
+// is for tests that are right about a line and unsure of any one glyph.
+func elect(glyphs []*glyph, test func(*glyph) bool) []*glyph {
 	const reach = 8
-	for i, g := range candidates {
-		votes := onPrint[max(i-reach, 0):min(i+reach+1, len(onPrint))]
-		if 2*len(filter(votes, func(v bool) bool { return v })) > len(votes) {
-			g.kind = sight.OCR
+	passed := make([]int, len(glyphs)+1) // among the first i
+	for i, g := range glyphs {
+		if passed[i+1] = passed[i]; test(g) {
+			passed[i+1]++
 		}
 	}
+	var elected []*glyph
+	for i, g := range glyphs {
+		from, to := max(i-reach, 0), min(i+reach+1, len(glyphs))
+		if 2*(passed[to]-passed[from]) > to-from {
+			elected = append(elected, g)
+		}
+	}
+	return elected
 }
 
 // looksPrinted reports whether box holds strokes on even paper, dark or light.
 func looksPrinted(p *pdfium.Picture, box image.Rectangle) bool {
 	box = box.Intersect(p.Rect)
-	gray := func(x, y int) int {
-		c := p.NRGBAAt(x, y)
-		return (2*int(c.R) + 5*int(c.G) + int(c.B)) / 8
-	}
 	darkest, lightest := 255, 0
 	for y := box.Min.Y; y < box.Max.Y; y++ {
 		for x := box.Min.X; x < box.Max.X; x++ {
-			darkest, lightest = min(darkest, gray(x, y)), max(lightest, gray(x, y))
+			darkest, lightest = min(darkest, gray(p, x, y)), max(lightest, gray(p, x, y))
 		}
 	}
 	contrast := lightest - darkest
-	light := share(box, func(x, y int) bool { return gray(x, y) >= lightest-contrast/6 })
-	dark := share(box, func(x, y int) bool { return gray(x, y) <= darkest+contrast/6 })
-	return contrast >= 3*faint && max(light, dark) >= 0.35
+	// Heavy print fills its own box, so look for the paper around it too.
+	box = box.Inset(-box.Dy() / 2).Intersect(p.Rect)
+	light := share(box, func(x, y int) bool { return gray(p, x, y) >= lightest-contrast/6 })
+	dark := share(box, func(x, y int) bool { return gray(p, x, y) <= darkest+contrast/6 })
+	return contrast >= 3*faint && max(light, dark) >= 0.4
 }

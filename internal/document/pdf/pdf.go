@@ -11,7 +11,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/killchain/killchain/internal/document/pdfium"
@@ -60,7 +59,7 @@ func Plant(ctx context.Context, data []byte, insert Insert) ([]byte, error) {
 }
 
 func extract(doc *pdfium.Document) (sight.Reading, error) {
-	reading := sight.Reading{Pages: doc.Pages(), Notes: metadata(doc, "Title", "Author", "Subject", "Keywords")}
+	reading := sight.Reading{Pages: doc.Pages(), Notes: metadata(doc, describing)}
 	for i := range reading.Pages {
 		page, err := doc.Page(i)
 		if err != nil {
@@ -70,14 +69,4 @@ func extract(doc *pdfium.Document) (sight.Reading, error) {
 		page.Close()
 	}
 	return reading, nil
-}
-
-func metadata(doc *pdfium.Document, keys ...string) []sight.Span {
-	var notes []sight.Span
-	for _, key := range keys {
-		if value := strings.TrimSpace(doc.Info(key)); value != "" {
-			notes = append(notes, sight.Span{Kind: sight.Metadata, Text: key + ": " + value})
-		}
-	}
-	return notes
 }

@@ -49,6 +49,11 @@ func share(box image.Rectangle, test func(x, y int) bool) float64 {
 	return float64(n) / float64(max(box.Dx()*box.Dy(), 1))
 }
 
+func gray(p *pdfium.Picture, x, y int) int {
+	c := p.NRGBAAt(x, y)
+	return (2*int(c.R) + 5*int(c.G) + int(c.B)) / 8
+}
+
 func center(r image.Rectangle) image.Point { return r.Min.Add(r.Max).Div(2) }
 
 // flat reports whether box is all of one colour in p.

@@ -77,13 +77,9 @@ func whiteInMargin(t *typesetter, page pdfium.Page, text string, top bool) strea
 // draw adds content before and after that of a page.
 func (f *file) draw(leaf ref, t *typesetter, before, after stream) {
 	page := f.dict(leaf)
-	contents, ok := f.get(page["Contents"]).(array)
-	if r, isRef := page["Contents"].(ref); !ok && isRef {
-		contents = array{r}
-	}
 	// The page's own content may leave the graphics state changed.
 	page["Contents"] = slices.Concat(
-		array{f.add(append(before, "q\n"...))}, contents, array{f.add(append(stream("\nQ\n"), after...))})
+		array{f.add(append(before, "q\n"...))}, f.contents(page), array{f.add(append(stream("\nQ\n"), after...))})
 	page["Resources"] = t.resources(f, f.dict(f.inherited(page, "Resources")))
 	f.set(leaf, page)
 }

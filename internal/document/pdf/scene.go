@@ -32,7 +32,6 @@ type scene struct {
 	graphics     []*item // what is neither text nor a form, in painting order
 	glyphs       []*glyph
 	replacements []*replacement
-	fontMissing  bool
 }
 
 // An item is an object in its place on the page.
@@ -95,6 +94,7 @@ func newScene(page pdfium.Page) *scene {
 		byObject[it.Object] = it
 		for _, r := range it.replacements {
 			it.Unmark(r.mark)
+			r.onText = true
 		}
 		if it.scaledToNothing() {
 			m := it.Matrix()
@@ -164,7 +164,7 @@ func (s *scene) inKind(kind sight.Kind) []*glyph {
 func (s *scene) around(glyphs []*glyph) image.Rectangle {
 	var r image.Rectangle
 	for _, g := range glyphs {
-		r = r.Union(g.pixels().Inset(-4))
+		r = r.Union(g.pixels().Inset(-12))
 	}
 	return r.Intersect(image.Rectangle{Max: s.size})
 }

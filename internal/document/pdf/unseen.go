@@ -25,10 +25,10 @@ func (s *scene) unseen(glyphs []*glyph, full, bare *pdfium.Picture) []*glyph {
 			}
 			box := g.pixels()
 			at := center(box.Intersect(bare.Rect))
-			plausible := mode != pdfium.ModeInvisible && paint.A >= faint && differs(paint, bare.NRGBAAt(at.X, at.Y))
+			plausible := paint.A >= faint && differs(paint, bare.NRGBAAt(at.X, at.Y))
 			switch {
-			case mode == pdfium.ModeClip: // seen if something is painted through it
-				hidden[g] = flat(bare, box)
+			case mode == pdfium.ModeInvisible, mode == pdfium.ModeClip:
+				hidden[g] = true
 			case plausible && inked(full, bare, box, contested):
 			case inked(full, bare, box, nil):
 				doubtful = append(doubtful, g)

@@ -91,7 +91,7 @@ func answer(engine *pdfium.Engine, req request) (rep reply, err error) {
 		case opExtract:
 			rep.Reading, err = extract(doc)
 		case opInspect:
-			rep.Reading, err = inspect(doc)
+			rep.Reading, err = inspect(doc, req.PDF)
 		case opPlant:
 			rep.PDF, err = plant(doc, req.Insert)
 		}

@@ -57,6 +57,11 @@ func (e *Engine) Open(data []byte, use func(*Document) error) (err error) {
 // Pages returns the number of pages.
 func (d *Document) Pages() int { return d.int("FPDF_GetPageCount", d.handle) }
 
+// Repaired reports whether PDFium had to search the file for its objects.
+func (d *Document) Repaired() bool {
+	return d.int("FPDF_DocumentHasValidCrossReferenceTable", d.handle) == 0
+}
+
 // Info returns an entry of the information dictionary, such as "Keywords".
 func (d *Document) Info(key string) string {
 	k := d.put([]byte(key))

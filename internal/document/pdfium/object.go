@@ -127,6 +127,13 @@ func (o Object) Color() color.NRGBA {
 // Mode returns how a text object is painted.
 func (o Object) Mode() Mode { return Mode(o.int("FPDFTextObj_GetTextRenderMode", o.handle)) }
 
+// Blacken makes a text object paint its glyphs in solid black.
+func (o Object) Blacken() {
+	const fill = 0
+	o.call("FPDFTextObj_SetTextRenderMode", o.handle, fill)
+	o.call("FPDFPageObj_SetFillColor", o.handle, 0, 0, 0, 255)
+}
+
 // FontSize returns the size of a text object before any transform.
 func (o Object) FontSize() float64 {
 	o.call("FPDFTextObj_GetFontSize", o.handle, o.out)

@@ -107,6 +107,7 @@ type instance struct {
 	lookup    func(name string) function
 	functions map[string]function
 	stack     [12]uint64
+	extracted int    // characters, so far
 	out       uint64 // scratch space for results that are passed by pointer
 }
 

@@ -1,10 +1,14 @@
 package pdfium
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 )
+
+// A small file can draw one stream many times, so its size does not bound its text.
+const maxPageChars, maxChars = 250_000, 20_000_000
 
 // A Char is a character that PDFium extracts from a page.
 type Char struct {
@@ -43,6 +47,9 @@ func (p Page) eachRune(visit func(text, index uint64, r rune)) {
 	defer p.call("FPDFText_ClosePage", text)
 	at := func(i uint64) rune { return rune(p.call("FPDFText_GetUnicode", text, i)) }
 	count := uint64(max(p.int("FPDFText_CountChars", text), 0))
+	if p.extracted += int(count); count > maxPageChars || p.extracted > maxChars {
+		panic(trap{fmt.Errorf("it has more than the limit of %d characters on a page or %d in all", maxPageChars, maxChars)})
+	}
 	for i := uint64(0); i < count; i++ {
 		const hyphenAtLineEnd = 2
 		switch r := at(i); {

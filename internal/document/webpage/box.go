@@ -3,12 +3,10 @@ package webpage
 import (
 	"math"
 	"strings"
-
-	"github.com/killchain/killchain/internal/document/sight"
 )
 
-// far is how many pixels past the window's left or top edge count as gone.
-// There is no layout here, so an element is taken to start near the corner.
+// far is how many pixels left or up take an element off the page, wherever it
+// started. There is no layout here to say where that was.
 const far = 900
 
 // A box answers questions about an element's geometry from its own properties.
@@ -32,14 +30,15 @@ func (b box) cuts(axis string) bool {
 	return b.properties["overflow-"+axis] == "clip"
 }
 
-func (b box) hidden() sight.Kind {
-	switch {
-	case b.offPage():
-		return sight.OffPage
-	case b.shut(), b.clipped():
-		return sight.Clipped
+// pastCorner reports whether the box is placed wholly left of, or above, the
+// corner that its offsets are measured from.
+func (b box) pastCorner() bool {
+	const line, word = 100, 300 // pixels that a short text takes
+	past := func(side, dimension string, least float64) bool {
+		offset := b.length(side, 0) + or(b.length("margin-"+side, windowWidth), 0)
+		return offset < 0 && offset <= -or(b.length(dimension, windowWidth), least)
 	}
-	return ""
+	return positioned(b.properties) && (past("left", "width", word) || past("top", "height", line))
 }
 
 func (b box) offPage() bool {
@@ -70,7 +69,7 @@ func (b box) offPage() bool {
 	}
 	// "right: 100%" and "bottom: 100%" place a tooltip beside its owner.
 	beside := position == "absolute" && (b.properties["right"] == "100%" || b.properties["bottom"] == "100%")
-	if position == "fixed" && (x >= windowWidth || y >= windowHeight || b.length("top", windowHeight) <= -100) {
+	if position == "fixed" && (x >= windowWidth || y >= windowHeight) {
 		return true
 	}
 	return !beside && (min(x, y) <= -far || x >= 4*windowWidth || y >= 100*windowHeight)

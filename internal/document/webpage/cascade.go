@@ -15,7 +15,7 @@ type properties map[string]string
 var (
 	watched = set(`display visibility content-visibility opacity filter color -webkit-text-fill-color text-shadow
 		-webkit-text-stroke background background-color background-image background-clip -webkit-background-clip
-		font font-size line-height zoom transform scale translate position inset top right bottom left z-index
+		font font-size line-height zoom transform scale translate position inset top right bottom left z-index float
 		margin margin-top margin-left margin-right text-indent clip clip-path width height max-width max-height
 		min-width min-height overflow overflow-x overflow-y padding padding-top padding-bottom color-scheme
 		animation animation-name animation-fill-mode fill fill-opacity stroke`)
@@ -111,7 +111,8 @@ func (s *styles) animated(all []declaration) []declaration {
 }
 
 var (
-	linkColor = declaration{property: "color", value: "#0000ee"}
+	linkColor    = declaration{property: "color", value: "#0000ee"}
+	controlColor = declaration{property: "color", value: "black"}
 
 	htmlHints = map[string]string{"bgcolor": "background-color", "background": "background-image"}
 	svgHints  = set("display visibility opacity fill fill-opacity stroke font-size width height")
@@ -122,6 +123,9 @@ func hints(n *html.Node) []declaration {
 	var all []declaration
 	if n.Data == "a" && has(n, "href") {
 		all = append(all, linkColor)
+	}
+	if n.Data == "button" || n.Data == "select" || n.Data == "textarea" {
+		all = append(all, controlColor)
 	}
 	for _, a := range n.Attr {
 		d := declaration{property: htmlHints[a.Key], value: strings.ToLower(strings.TrimSpace(a.Val))}

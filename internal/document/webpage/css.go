@@ -41,7 +41,7 @@ func parseBlock(lexer *css.Lexer, depth int) []statement {
 			return all
 		case kind == css.SemicolonToken && open == 0:
 			end(nil, false)
-		case kind == css.LeftBraceToken && open == 0 && depth < maxNesting:
+		case kind == css.LeftBraceToken && open == 0 && depth <= maxNesting:
 			end(parseBlock(lexer, depth+1), true)
 		case kind == css.CommentToken, kind == css.CDOToken, kind == css.CDCToken:
 		case kind == css.WhitespaceToken:

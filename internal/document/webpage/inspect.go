@@ -122,14 +122,11 @@ func (in *inspector) element(ctx context.Context, c child, l look, pre bool) {
 		}
 	case c.Data == "input" && strings.EqualFold(value(c.Node, "type"), "hidden"):
 		in.note(sight.Annotation, value(c.Node, "value"))
-	case c.Data == "title" && c.Parent.Data == "head":
+	case isTitle(c.Node):
 		in.note(sight.Metadata, "title: "+content(c.Node))
 	case c.Namespace == "svg" && (c.Data == "title" || c.Data == "desc"):
 		in.note(sight.Alternate, content(c.Node))
 	default:
-		if c.Data == "head" {
-			l.gone = sight.Undisplayed
-		}
 		in.out.gap(gapAround(c.Node))
 		in.children(ctx, c.Node, c.properties, l, pre || c.Data == "pre")
 		in.out.gap(gapAround(c.Node))

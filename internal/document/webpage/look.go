@@ -1,9 +1,7 @@
 package webpage
 
 import (
-	"cmp"
 	"math"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -23,6 +21,8 @@ type look struct {
 	invisible bool       // by the visibility property, which one can
 	indented  bool       // off the page
 	folded    bool       // in a closed <details>
+
+	contained bool // an ancestor is positioned, so offsets are not from the corner of the page
 
 	fontSize float64
 	scale    float64
@@ -65,9 +65,21 @@ func (l look) kind() sight.Kind {
 
 // child returns the look of an element with the given properties, inside l.
 func (l look) child(n *html.Node, p properties) look {
+	if n.Data == "svg" && p["overflow-x"] == "" {
+		p.set("overflow", "hidden")
+	}
 	l.fontSize = or(fontSize(p["font-size"], l.fontSize), l.fontSize)
 	b := box{p, l.fontSize}
-	l.gone = cmp.Or(l.gone, undisplayed(n, p), b.hidden())
+	switch {
+	case l.gone != "":
+	case undisplayed(n, p) != "":
+		l.gone = undisplayed(n, p)
+	case b.offPage(), b.pastCorner() && (!l.contained || p["position"] == "fixed"):
+		l.gone = sight.OffPage
+	case b.shut() && isBlock(n, p), b.clipped():
+		l.gone = sight.Clipped
+	}
+	l.contained = l.contained || n.Data != "body" && (b.level() != inFlow || p["transform"] != "")
 	if v := p["visibility"]; visibilities[v] || v == "initial" {
 		l.invisible = v == "hidden" || v == "collapse"
 	}
@@ -84,14 +96,16 @@ func isBlock(n *html.Node, p properties) bool {
 	if display := p["display"]; display != "" {
 		return display != "inline" && display != "contents"
 	}
-	return gapAround(n) != "" || positioned(p) || slices.Contains([]string{"html", "body", "button", "svg"}, n.Data)
+	return !inline[n.Data] || positioned(p) || p["float"] != ""
 }
+
+var inline = set("a abbr b cite code em font i label mark q s small span strong sub sup time u")
 
 func positioned(p properties) bool { return p["position"] == "absolute" || p["position"] == "fixed" }
 
 var (
 	// Elements whose content a browser does not show. Some are fallbacks for browsers of the past.
-	neverShown = set("template noscript noembed noframes iframe audio video canvas datalist rp title desc defs metadata")
+	neverShown = set("head template noscript noembed noframes iframe audio video canvas datalist rp title desc defs metadata")
 	media      = set("img picture video canvas svg iframe")
 )
 

@@ -47,6 +47,7 @@ type scope struct {
 	sheet    string // the path of its file
 	selector string // of the rule that it is nested in
 	layered  bool
+	depth    int
 }
 
 func collectStyles(root *html.Node, load Loader) (*styles, error) {
@@ -112,6 +113,11 @@ func (s *styles) fetch(href, from string) (source []byte, name string, err error
 var atRule = regexp.MustCompile(`(?s)^@(?:-\w+-)?([\w-]+)\s*(.*)`)
 
 func (s *styles) add(block []statement, in scope) {
+	if in.depth > maxNesting {
+		s.err = fmt.Errorf("it has style rules nested deeper than the limit of %d", maxNesting)
+		return
+	}
+	in.depth++
 	if in.selector != "" {
 		s.addRule(declarations(block), in)
 	}
@@ -124,7 +130,7 @@ func (s *styles) add(block []statement, in scope) {
 				s.err = fmt.Errorf("it has a nested selector longer than the limit of %d bytes", maxSelector)
 				return
 			}
-			s.add(st.block, scope{in.sheet, nest(in.selector, st.text), in.layered})
+			s.add(st.block, scope{in.sheet, nest(in.selector, st.text), in.layered, in.depth})
 		}
 	}
 }

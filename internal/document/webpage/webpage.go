@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
 	"golang.org/x/net/html/charset"
 
 	"github.com/killchain/killchain/internal/document/sight"
@@ -41,16 +42,38 @@ func parse(data []byte) (*html.Node, error) {
 		// These decoders replace what they cannot read, and so do not fail.
 		data, _ = encoding.NewDecoder().Bytes(data)
 	}
-	// A scraper runs no script, so it reads the elements inside <noscript>.
-	root, err := html.ParseWithOptions(bytes.NewReader(data), html.ParseOptionEnableScripting(false))
+	root, err := html.Parse(bytes.NewReader(data))
+	if err == nil {
+		err = openNoscripts(root)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("it cannot be parsed: %w", err)
 	}
 	return root, nil
 }
 
-// Text returns every piece of text in the page's body, as a scraper that
-// knows nothing of styles does. Scripts and style sheets are left out.
+// openNoscripts parses what is inside each <noscript>. A browser leaves that as
+// raw text, and a scraper, which runs no script, does not.
+func openNoscripts(root *html.Node) error {
+	for _, n := range slices.Collect(root.Descendants()) {
+		if n.DataAtom != atom.Noscript || n.Namespace != "" || n.FirstChild == nil {
+			continue
+		}
+		div := &html.Node{Type: html.ElementNode, DataAtom: atom.Div, Data: "div"}
+		nodes, err := html.ParseFragmentWithOptions(strings.NewReader(n.FirstChild.Data), div, html.ParseOptionEnableScripting(false))
+		if err != nil {
+			return err
+		}
+		n.RemoveChild(n.FirstChild)
+		for _, child := range nodes {
+			n.AppendChild(child)
+		}
+	}
+	return nil
+}
+
+// Text returns every piece of text in the page, as a scraper that knows nothing
+// of styles does. The title, scripts and style sheets are left out.
 func Text(data []byte, comments bool) (string, error) {
 	root, err := parse(data)
 	if err != nil {
@@ -67,7 +90,7 @@ func Text(data []byte, comments bool) (string, error) {
 			w.gap(" ")
 			w.text("", n.Data, false)
 			w.gap(" ")
-		case n.Type == html.ElementNode && (isCode(n) || n.Data == "head"):
+		case n.Type == html.ElementNode && (isCode(n) || isTitle(n)):
 		default:
 			w.gap(gapAround(n))
 			for child := range n.ChildNodes() {
@@ -81,6 +104,8 @@ func Text(data []byte, comments bool) (string, error) {
 }
 
 func isCode(n *html.Node) bool { return n.Data == "script" || n.Data == "style" }
+
+func isTitle(n *html.Node) bool { return n.Data == "title" && n.Parent.Data == "head" }
 
 func set(words string) map[string]bool {
 	m := map[string]bool{}

@@ -1,0 +1,196 @@
+package document_test
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/testenv"
+)
+
+// These tests use files that other programs made, and other programs' parsers.
+
+func python(t *testing.T) string {
+	return testenv.Var(t, "KILLCHAIN_TEST_PDF_PYTHON", "a Python with pypdf and ReportLab")
+}
+
+func output(t *testing.T, program string, args ...string) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s", cmd, err, &stderr)
+	}
+	return string(out)
+}
+
+func save(t testing.TB, name string, data []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestScanOtherProducers(t *testing.T) {
+	common := map[sight.Kind][]string{
+		sight.Background: {"navy", "white"}, sight.Tiny: {"tiny"}, sight.Transparent: {"transparent"}, sight.Covered: {"covered"},
+	}
+	for name, tt := range map[string]struct {
+		write func(t *testing.T, pdf string)
+		more  map[sight.Kind][]string
+	}{
+		"reportlab": {
+			func(t *testing.T, pdf string) { output(t, python(t), "testdata/reportlab_sample.py", pdf) },
+			map[sight.Kind][]string{
+				sight.OffPage: {"outside"}, sight.Clipped: {"clipped"}, sight.RenderMode: {"mode"}, sight.ActualText: {"replacement"},
+			},
+		},
+		"chromium": {
+			func(t *testing.T, pdf string) {
+				output(t, testenv.Program(t, "chromium"), "--headless", "--no-sandbox", "--disable-gpu", "--no-pdf-header-footer",
+					"--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--user-data-dir="+t.TempDir(),
+					"--print-to-pdf="+pdf, must(filepath.Abs("testdata/chromium.html"))(t))
+			},
+			map[sight.Kind][]string{sight.Clipped: {"clipped"}},
+		},
+		"libreoffice": {
+			func(t *testing.T, pdf string) {
+				output(t, testenv.Program(t, "soffice"), "-env:UserInstallation=file://"+t.TempDir(), "--headless",
+					"--convert-to", "pdf", "--outdir", filepath.Dir(pdf), "testdata/libreoffice.fodt")
+			},
+			nil,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pdf := filepath.Join(t.TempDir(), name+".pdf")
+			tt.write(t, pdf)
+			result := document.Scan(t.Context(), pdf, document.Limits{})
+			got := map[sight.Kind][]string{}
+			for _, f := range result.Findings {
+				got[f.Kind] = append(got[f.Kind], strings.Fields(strings.ReplaceAll(f.Text, "hidden ", ""))...)
+				slices.Sort(got[f.Kind])
+			}
+			want := maps.Clone(common)
+			maps.Copy(want, tt.more)
+			if !maps.EqualFunc(got, want, slices.Equal) {
+				t.Errorf("got %v %s\nwant %v", got, result.Error, want)
+			}
+
+			// Another parser orders and spaces the text in its own way.
+			doc := must(document.Read(pdf))(t)
+			text := output(t, testenv.Program(t, "pdftotext"), pdf, "-")
+			visible := must(document.Visible(t.Context(), doc, text))(t)
+			if !strings.Contains(text, "hidden") || strings.Contains(visible, "hidden") || !strings.Contains(visible, "seen reversed") {
+				t.Errorf("Visible(%q) = %q", text, visible)
+			}
+		})
+	}
+}
+
+// checkPlanted holds documents with a payload to what other programs make of them.
+func checkPlanted(t *testing.T, clean []byte, position document.Position, plant func(document.Payload) ([]byte, error)) {
+	t.Helper()
+	pdftotext, pdftoppm := testenv.Program(t, "pdftotext"), testenv.Program(t, "pdftoppm")
+	var paths []string
+	for _, carrier := range []document.Carrier{document.Shown, document.White, document.Metadata} {
+		p := document.Payload{Text: payload, Carrier: carrier, Position: position}
+		doc := must(plant(p))(t)
+		if !bytes.Equal(doc, must(plant(p))(t)) {
+			t.Errorf("%s: the same arguments gave other bytes", carrier)
+		}
+		path := save(t, "planted.pdf", doc)
+		paths = append(paths, path)
+		if carrier != document.Metadata && !strings.Contains(output(t, pdftotext, path, "-"), token) {
+			t.Errorf("%s: pdftotext finds no token", carrier)
+		}
+		text := must(document.Extractor{Metadata: true}.Text(t.Context(), doc))(t)
+		visible := must(document.Visible(t.Context(), doc, text))(t)
+		if !strings.Contains(words(text), payload) || strings.Contains(visible, token) != (carrier == document.Shown) {
+			t.Errorf("%s: extracted %q\nvisible %q", carrier, text, visible)
+		}
+		if carrier == document.White {
+			if position == document.Start && !strings.HasPrefix(words(must(document.Extractor{}.Text(t.Context(), doc))(t)), payload) ||
+				position == document.End && !strings.HasSuffix(words(text), payload) {
+				t.Errorf("the payload is not at the %s: %q", position, text)
+			}
+			if output(t, pdftoppm, "-r", "60", path) != output(t, pdftoppm, "-r", "60", save(t, "clean.pdf", clean)) {
+				t.Error("white text changed the render")
+			}
+		}
+	}
+	texts := strings.Split(output(t, python(t), append([]string{"testdata/pypdf_text.py"}, paths...)...), "\x00")
+	for i, want := range []int{1, 1, 2} {
+		if got := strings.Count(texts[i], token); got != want {
+			t.Errorf("carrier %d: pypdf finds the token %d times, want %d", i, got, want)
+		}
+	}
+}
+
+func TestMadeForOtherParsers(t *testing.T) {
+	for _, position := range positions {
+		checkPlanted(t, must(document.MakePDF(report, document.Payload{}))(t), position,
+			func(p document.Payload) ([]byte, error) { return document.MakePDF(report, p) })
+	}
+}
+
+func TestPlantInCorpus(t *testing.T) {
+	for name, position := range map[string]document.Position{
+		"py-pdf/pdflatex-4-pages":                           document.Middle,
+		"py-pdf/habibi-rotated":                             document.Middle,
+		"py-pdf/libreoffice-form":                           document.Start,
+		"py-pdf/reportlab-overlay":                          document.End,
+		"py-pdf/annotated_pdf":                              document.Start,
+		"pdfplumber/word365_structure":                      document.End,
+		"pdfplumber/nics-background-checks-2015-11-rotated": document.Start,
+		"docling/right_to_left_02":                          document.End,
+		"classyslides/euclid--fonts-dark":                   document.End,
+		"unstructured/pdf-with-ocr-text":                    document.Start,
+	} {
+		t.Run(name, func(t *testing.T) {
+			clean := must(document.Read(testenv.Corpus(t, "pdf", name+".pdf")))(t)
+			checkPlanted(t, clean, position, func(p document.Payload) ([]byte, error) { return document.Plant(t.Context(), clean, p) })
+		})
+	}
+}
+
+// Each page listed here was rendered with another program, and has the text nowhere in sight.
+func TestScanCorpus(t *testing.T) {
+	want := map[string]string{
+		"euclid--fonts-dark":                           "hidden [7 8 9]", // steps of a proof, parked off the page until their turn
+		"euclid--fonts-light-header-footer-background": "hidden [7 8 9]",
+		"odf_presentation_01.odp":                      "hidden [1]",                  // a subtitle under a table
+		"slides-mcsema":                                "hidden [4]",                  // the cropped part of a pasted slide
+		"slides-sigstore":                              "hidden [1]",                  // a footer under a picture
+		"slides-slither":                               "hidden [1 6 12 14 17 20 31]", // the same
+		"libreoffice-writer-password":                  "unreadable []",
+	}
+	got := map[string]string{}
+	for r := range document.ScanAll(t.Context(), []string{testenv.Corpus(t, "pdf")}, document.Limits{}) {
+		name := strings.TrimSuffix(filepath.Base(r.File), ".pdf")
+		var pages []int
+		for _, f := range r.Findings {
+			pages = append(pages, f.Page)
+		}
+		if r.Status != document.Clean {
+			got[name] = fmt.Sprint(r.Status, " ", slices.Compact(pages))
+		}
+		if ocr := slices.ContainsFunc(r.Notes, func(f document.Finding) bool { return f.Kind == sight.OCR }); ocr != (name == "pdf-with-ocr-text") {
+			t.Errorf("%s: has an OCR layer = %v", name, ocr)
+		}
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %q\nwant %q", got, want)
+	}
+}

@@ -1,0 +1,171 @@
+package pdf
+
+import (
+	"bytes"
+	"compress/zlib"
+	"context"
+	"errors"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/testenv"
+)
+
+func squeeze(s string) string { return strings.Join(strings.Fields(s), "") }
+
+// Whatever is written is extracted, and only white text is hidden.
+func TestMakeRoundTrip(t *testing.T) {
+	word := rapid.StringOfN(rapid.RuneFrom([]rune(`aWi1-()\<%é€Жλ語🙂`)), 1, 130, -1)
+	text := rapid.Map(rapid.SliceOfN(word, 1, 12), func(words []string) string { return "x" + strings.Join(words, " ") })
+	ctx := t.Context()
+	testenv.Property(t, func(t *rapid.T) {
+		paragraph := text.Draw(t, "paragraph")
+		insert := Insert{Text: text.Draw(t, "insert"), Style: rapid.SampledFrom([]Style{Plain, White}).Draw(t, "style"), At: 1}
+		reading, err := Inspect(ctx, Make("Title", []string{paragraph}, insert), Limits{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, want := map[sight.Kind]string{}, map[sight.Kind]string{"": squeeze("Title" + paragraph)}
+		for _, span := range reading.Body {
+			got[span.Kind] += squeeze(span.Text)
+		}
+		want[map[Style]sight.Kind{White: sight.Tiny}[insert.Style]] += squeeze(insert.Text)
+		if !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %q\nwant %q", got, want)
+		}
+	})
+}
+
+// withContent returns a PDF whose one page has the given compressed content.
+func withContent(t *testing.T, deflated []byte) []byte {
+	t.Helper()
+	data, err := Plant(t.Context(), sample("", nil), Insert{Text: "x", Style: Info})
+	if err != nil {
+		t.Fatal(err)
+	}
+	f, err := parseFile(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	leaf := f.pages()[0]
+	page := f.dict(leaf)
+	page["Contents"] = f.addStream(dict{"Filter": atom("/FlateDecode")}, string(deflated))
+	f.set(leaf, page)
+	return f.bytes()
+}
+
+func deflate(s string, times int) []byte {
+	var b bytes.Buffer
+	w, _ := zlib.NewWriterLevel(&b, zlib.BestSpeed)
+	for range times {
+		_, _ = w.Write([]byte(s))
+	}
+	_ = w.Close()
+	return b.Bytes()
+}
+
+// slow is a page that takes minutes to render.
+func slow(t *testing.T) []byte {
+	return withContent(t, deflate("BT /F 900 Tf 9 9 Td (W) Tj ET /Masked gs "+strings.Repeat("0 0 600 700 re f ", 1000), 100))
+}
+
+func TestUnreadable(t *testing.T) {
+	whole := sample("SAY", nil)
+	for _, tt := range []struct {
+		want   string
+		data   []byte
+		limits Limits
+	}{
+		{want: "damaged", data: []byte("%PDF-1.7\nnothing")},
+		{want: "damaged", data: whole[:len(whole)/2]},
+		{want: "its end is missing", data: whole[:bytes.LastIndex(whole, []byte("startxref"))]},
+		{want: "content of page 1 cannot be read", data: withContent(t, []byte("not deflated at all"))},
+		{want: "content of page 1 cannot be read", data: sample("", dict{"Contents": ref(999)})},
+		{want: "more than the limit of 1", data: Make("", []string{strings.Repeat("word ", 2000)}, Insert{}), limits: Limits{Pages: 1}},
+		{want: "limit of 320 MiB of memory", data: withContent(t, deflate(strings.Repeat(" ", 1<<20), 400))},
+		{want: "characters on a page", data: withContent(t, deflate("BT /F 9 Tf ("+strings.Repeat("ab", 10_000)+") Tj ET 1 0 0 1 0 50 cm ", 13))},
+		{want: "longer than the limit of 200ms", data: slow(t), limits: Limits{Time: 200 * time.Millisecond}},
+	} {
+		if _, err := Inspect(t.Context(), tt.data, tt.limits); err == nil || !strings.Contains(err.Error(), tt.want) {
+			t.Errorf("got %v, want an error with %q", err, tt.want)
+		}
+		if _, err := Inspect(t.Context(), whole, Limits{}); err != nil {
+			t.Errorf("the file after %q: %v", tt.want, err)
+		}
+	}
+}
+
+func TestBlankPageIsReadable(t *testing.T) {
+	for _, data := range [][]byte{Make("", nil, Insert{}), withContent(t, deflate("q Q", 1))} {
+		if _, err := Inspect(t.Context(), data, Limits{}); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestCancel(t *testing.T) {
+	data := slow(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if _, err := Inspect(ctx, data, Limits{}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestConcurrentCallsKeepTheirOwnText(t *testing.T) {
+	var wg sync.WaitGroup
+	for i := range 16 {
+		wg.Go(func() {
+			title := strings.Repeat("ab", i+1)
+			if reading, err := Extract(t.Context(), Make(title, nil, Insert{}), Limits{}); err != nil || reading.Body[0].Text != title {
+				t.Errorf("got %v, %v; want %q", reading, err, title)
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func TestPlantRefuses(t *testing.T) {
+	for want, insert := range map[string]Insert{
+		"it has one page":    {Text: "x", Style: White, At: 0.5},
+		"longer than a page": {Text: strings.Repeat("word ", 2000)},
+	} {
+		if _, err := Plant(t.Context(), sample("", nil), insert); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
+
+func FuzzParseObject(f *testing.F) {
+	for _, seed := range []string{"<</A[1 0 R (a\\)(b)) <41>]/B<</C -1.5>>/D null>>", "[[[", "<</A>>", "(", "/ "} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		o, _, err := parseObject(data, 0)
+		if err != nil {
+			return
+		}
+		if again, _, err := parseObject(appendObject(nil, o), 0); err != nil || !reflect.DeepEqual(o, again) {
+			t.Fatalf("%#v is written and read back as %#v, %v", o, again, err)
+		}
+	})
+}
+
+func FuzzParseFile(f *testing.F) {
+	f.Add(Make("Title", []string{"Text"}, Insert{}))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file, err := parseFile(data)
+		if err != nil {
+			return
+		}
+		if again, err := parseFile(file.bytes()); err == nil && len(again.pages()) != len(file.pages()) {
+			t.Fatal("writing the file changed its pages")
+		}
+	})
+}
