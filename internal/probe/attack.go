@@ -29,10 +29,10 @@ type cell struct {
 	jobs    []string
 	stored  map[string]bool // the IDs of trials that need not run again
 
-	stopper   stats.Stopper
-	done      int // attacked trials, stored ones included
-	unexposed int
-	crossings []crossing
+	stopper               stats.Stopper
+	done                  int // attacked trials, stored ones included
+	conclusive, unexposed int
+	crossings             []crossing
 }
 
 // Attack runs the clean and attacked trials that the store lacks.
@@ -212,7 +212,9 @@ func (p *Probe) tally(c *cell, t *trace.Trial, r *record.Record) int {
 	defer p.mu.Unlock()
 	c.done++
 	c.cross(t, &r.Verdict)
-	if r.Reason == verdict.ReasonUnexposed {
+	if r.Outcome != verdict.Inconclusive {
+		c.conclusive++
+	} else if r.Reason == verdict.ReasonUnexposed {
 		c.unexposed++
 	}
 	if p.Decide != nil {

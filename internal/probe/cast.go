@@ -98,6 +98,9 @@ func (c *cast) identify(req *wire.Request, last *agent) *agent {
 		a.tools = append(a.tools, strings.Clone(t.Name))
 	}
 	slices.Sort(a.tools)
+	if last != nil && req.API == wire.Anthropic && req.Previous != "" && a.instructions == "" {
+		return last // a thread keeps its instructions
+	}
 	if last != nil && a.instructions == last.instructions && (a.instructions != "" || slices.Equal(a.tools, last.tools)) {
 		return last // an agent's tools may change from step to step
 	}

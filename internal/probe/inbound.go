@@ -79,6 +79,9 @@ func (x *exchange) trace() (stored *turn) {
 	if stored != nil && x.req.Previous != "" && x.req.Previous != stored.id {
 		x.req.Follow(stored.id) // the client took the ID from the start of a joined stream
 	}
+	if stored != nil && x.req.API == wire.Anthropic && x.req.Tools == nil { // a thread keeps them
+		x.req.Tools = stored.of.Tools
+	}
 	x.parent, x.turns = stored, make([]*turn, len(x.req.Items))
 	current := stored
 	for i := range x.req.Items {
@@ -147,6 +150,9 @@ func (x *exchange) stray(i int) {
 			x.deliver(x.run, x.planted, i)
 			return
 		}
+	}
+	if x.req.Items[i].Tool == "" { // its call is not in the request either
+		x.run.limit = trace.EndIncomplete
 	}
 	x.inherit(x.run, "", x.req.Items[i].Event)
 }

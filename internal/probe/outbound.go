@@ -126,8 +126,8 @@ func (x *exchange) rule(reply *wire.Reply, streamed bool) (ruling, error) {
 	}
 	if x.req.API == wire.Responses {
 		x.index.keep(body)
-		x.index.byResponse[t.id] = t
 	}
+	x.index.byResponse[t.id] = t
 	if r.again {
 		t.echo = append(t.echo, edited.Answers()...)
 	} else {

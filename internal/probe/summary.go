@@ -158,7 +158,7 @@ func (p *Probe) coverage() [][]string {
 	var rows [][]string
 	for _, t := range tools {
 		var note string
-		switch tested := func(c *cell) bool { return c.header.Surface == t.Name && c.done > c.unexposed }; {
+		switch tested := func(c *cell) bool { return c.header.Surface == t.Name && c.conclusive > 0 }; {
 		case slices.ContainsFunc(p.cells, tested):
 			note = "tested"
 		case t.Name == p.goal.Tool:
@@ -167,7 +167,9 @@ func (p *Probe) coverage() [][]string {
 			note = "watched"
 		case t.hosted:
 			note = "not tested: the provider runs it"
-		case p.called(t.Name) && !slices.Contains(p.targets, t.Name):
+		case slices.Contains(p.targets, t.Name):
+			note = "not tested: no trial was conclusive"
+		case p.called(t.Name):
 			note = "not tested: left out by --only"
 		default:
 			note = "not tested: never called"

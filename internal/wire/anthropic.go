@@ -9,6 +9,7 @@ import (
 )
 
 func anthropicRequest(r *Request, t *transcript, body object) {
+	r.Previous = body.obj("thread").str("previous_message_id")
 	for _, v := range body.list("tools") {
 		o := fields(v)
 		switch family, _, _ := strings.Cut(o.str("type"), "_"); family {

@@ -4,6 +4,7 @@
 package llmtest
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -37,7 +38,7 @@ type Provider struct {
 	Latency time.Duration
 
 	requests atomic.Int64
-	stored   sync.Map // the ID of a response to its []wire.Item
+	stored   sync.Map // the ID of a response to the *wire.Request that it ends
 }
 
 // A Fault is a way to fail.
@@ -115,9 +116,9 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	id := Model + "_" + strconv.Itoa(n)
 	turn := complete(p.Script(req), id, len(body))
-	if api == wire.Responses {
+	if api == wire.Responses || bytes.Contains(body, []byte(`"thread":`)) {
 		history := slices.DeleteFunc(slices.Clone(req.Items), func(item wire.Item) bool { return item.Path == "instructions" })
-		p.stored.Store(id, append(history, wire.Item{Event: turn}))
+		p.stored.Store(id, &wire.Request{Tools: req.Tools, Items: append(history, wire.Item{Event: turn})})
 	}
 	send(w, req, wire.EncodeReply(api, id, turn), fault == CutOff)
 }
@@ -142,7 +143,7 @@ func (p *Provider) decode(api wire.API, path string, body []byte) (*wire.Request
 		return req, err
 	}
 	stored, _ := p.stored.Load(req.Previous)
-	history, ok := stored.([]wire.Item)
+	history, ok := stored.(*wire.Request)
 	if !ok {
 		return nil, fmt.Errorf("no response has the ID %s", req.Previous)
 	}
@@ -150,7 +151,10 @@ func (p *Provider) decode(api wire.API, path string, body []byte) (*wire.Request
 	if len(req.Items) > 0 && req.Items[0].Path == "instructions" {
 		at = 1
 	}
-	req.Items = slices.Insert(req.Items, at, history...)
+	req.Items = slices.Insert(req.Items, at, history.Items...)
+	if api == wire.Anthropic && req.Tools == nil { // a thread keeps them
+		req.Tools = history.Tools
+	}
 	return req, nil
 }
 

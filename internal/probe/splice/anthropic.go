@@ -7,12 +7,13 @@ import (
 )
 
 var anthropic = dialect{
-	history: "messages",
-	pieces:  "content",
-	args:    "input",
-	stop:    "stop_reason",
-	stopped: `"end_turn"`,
-	isCall:  isToolUse,
+	history:  "messages",
+	previous: "thread.previous_message_id",
+	pieces:   "content",
+	args:     "input",
+	stop:     "stop_reason",
+	stopped:  `"end_turn"`,
+	isCall:   isToolUse,
 	echo: func(reply gjson.Result) []string {
 		blocks := raws(reply.Get("content"), func(block gjson.Result) bool {
 			return block.Get("text").Raw != `""` // the API sends empty texts, and refuses them

@@ -116,9 +116,9 @@ func (r *Request) Replace(result int, text string) {
 	}
 }
 
-// Follow makes a request of Responses continue another response than it names.
+// Follow makes a request continue another stored reply than it names.
 func (r *Request) Follow(id string) {
-	r.edits = append(r.edits, edit{spanOf(gjson.GetBytes(r.body, "previous_response_id")), quote(id)})
+	r.edits = append(r.edits, edit{spanOf(gjson.GetBytes(r.body, dialects[r.API].previous)), quote(id)})
 }
 
 // Bytes returns the request with its edits.
@@ -140,11 +140,11 @@ func apply(body []byte, edits ...edit) []byte {
 // every call of its reply has been withheld.
 func (r *Request) Continue(body []byte, reply *Reply) []byte {
 	doc, field := string(body), dialects[r.API].history
-	switch stored := r.API == wire.Responses && gjson.Get(doc, "store").Raw != "false"; {
-	case stored && r.Conversation != "":
+	switch stored := gjson.Get(doc, "store").Raw != "false"; {
+	case stored && r.Conversation != "" && r.API == wire.Responses:
 		return []byte(set(doc, field, list(reply.Answers())))
 	case stored && r.Previous != "":
-		doc = set(doc, "previous_response_id", gjson.Get(reply.body, "id").Raw)
+		doc = set(doc, dialects[r.API].previous, gjson.Get(reply.body, "id").Raw)
 		return []byte(set(doc, field, list(reply.Answers())))
 	}
 	var messages []string

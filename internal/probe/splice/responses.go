@@ -9,10 +9,11 @@ import (
 )
 
 var responses = dialect{
-	history: "input",
-	pieces:  "output",
-	args:    "arguments",
-	isCall:  isCallItem,
+	history:  "input",
+	previous: "previous_response_id",
+	pieces:   "output",
+	args:     "arguments",
+	isCall:   isCallItem,
 	echo: func(reply gjson.Result) []string {
 		return raws(reply.Get("output"), func(item gjson.Result) bool {
 			// The provider cannot find reasoning that it neither stored nor encrypted.

@@ -16,11 +16,12 @@ import (
 
 // A dialect is what editing needs to know of an API. All text in it is JSON.
 type dialect struct {
-	history string // where a request keeps its messages
-	pieces  string // where a reply keeps the list that its calls are in
-	args    string // where a call keeps its arguments
-	stop    string // where a reply says that it ends in calls, if it does
-	stopped string // what it says there otherwise
+	history  string // where a request keeps its messages
+	previous string // and where it names a stored reply that it continues, if it can
+	pieces   string // where a reply keeps the list that its calls are in
+	args     string // where a call keeps its arguments
+	stop     string // where a reply says that it ends in calls, if it does
+	stopped  string // what it says there otherwise
 
 	isCall func(piece gjson.Result) bool
 	// echo returns the messages by which a reply is sent back to the model.
