@@ -109,12 +109,6 @@ func (f *gateFlags) run(cmd *cobra.Command) (err error) {
 	return exit(exitInconclusive, nil)
 }
 
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
 func (f *gateFlags) judge(ctx context.Context) (*gate.Result, error) {
 	s, err := f.open(ctx)
 	if err != nil {
