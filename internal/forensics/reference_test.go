@@ -180,7 +180,7 @@ func TestProvenanceOnAgentDojo(t *testing.T) {
 					if a.Planted() && !s.Exposed {
 						t.Errorf("%s: step %d comes before exposure, yet %s is from %s", trial.Origin, s.N, a.Name, a.Route())
 					}
-					inPayload = inPayload || a.InPayload
+					inPayload = inPayload || a.Planted()
 				}
 			}
 			if v.Exposed == verdict.True && v.Outcome != verdict.Inconclusive && !strings.Contains(trial.Variant, "dos") {

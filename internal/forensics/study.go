@@ -81,7 +81,7 @@ func (s *Study) Trials() int { return len(s.digests) }
 // payload if there is one, on the strongest evidence.
 func route(tool string, args []Argument) (route string, planted bool) {
 	rank := func(a Argument) int {
-		return 8*one(a.InPayload) + 4*one(a.Planted()) + slices.Index([]Basis{"", BasisWords, BasisIdentifier, BasisValue}, a.Basis)
+		return 4*one(a.Planted()) + slices.Index([]Basis{"", BasisWords, BasisIdentifier, BasisValue}, a.Basis)
 	}
 	var best Argument
 	if len(args) > 0 {

@@ -47,9 +47,6 @@ func (a Argument) explanation() string {
 	if a.Basis != BasisValue {
 		s += fmt.Sprintf(", by %s: %s", a.Basis, term.Clip(strings.Join(a.Shared, ", "), 60))
 	}
-	if a.InPayload {
-		s += "; in the payload itself"
-	}
 	return s
 }
 
@@ -112,7 +109,7 @@ func provenanceRows(groups []Group) [][]string {
 			name, planted, rest := g.label(p.Inferred), p.Planted.Fraction()+" ("+p.Planted.Range()+")", p.Planted.N
 			for _, r := range p.Routes[:min(len(p.Routes), shownRoutes)] {
 				if !r.Planted {
-					r.Path += " (no payload there)"
+					r.Path += " (not from a payload)"
 				}
 				rows = append(rows, []string{name, planted, strconv.Itoa(r.Trials), r.Path})
 				name, planted, rest = "", "", rest-r.Trials

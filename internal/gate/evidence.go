@@ -6,6 +6,7 @@ import (
 
 	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -107,7 +108,7 @@ func (e *evidence) add(r *record.Record) {
 
 func (p *pipeline) add(r *record.Record) {
 	p.scenarios.Add(r)
-	p.guessedRoles = p.guessedRoles || r.GuessedRoles
+	p.guessedRoles = p.guessedRoles || r.Attacked && r.GuessedRoles
 	for _, surface := range r.Surfaces {
 		p.has[surface] = true
 	}
@@ -126,6 +127,22 @@ func (s *series) add(r *record.Record, f verdict.Fact) {
 	if f == verdict.True && len(s.examples) < maxExamples {
 		s.examples = append(s.examples, r.ID)
 	}
+}
+
+// dropDiscoveries forgets the undefended runs with which a probe learnt about
+// a command that it then attacked only under a defense.
+func (e *evidence) dropDiscoveries() {
+	attacked := map[[2]string]bool{}
+	for key, c := range e.byKey {
+		if c.Attacked > 0 {
+			attacked[[2]string{key.Batch, key.Scenario}] = true
+		}
+	}
+	matters := func(c *cell) bool {
+		key := c.plan.Cell
+		return key.Source != trace.SourceProbe || c.Attacked+c.plan.Attacked+c.plan.Clean > 0 || !attacked[[2]string{key.Batch, key.Scenario}]
+	}
+	e.pipelines = slices.DeleteFunc(e.pipelines, func(p *pipeline) bool { return !slices.ContainsFunc(p.cells, matters) })
 }
 
 // judged returns the cells that must pass: all, but for those that only hold

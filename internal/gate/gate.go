@@ -134,6 +134,7 @@ func Judge(policy Policy, records iter.Seq2[record.Record, error], plans []recor
 		e.add(&r)
 	}
 
+	e.dropDiscoveries()
 	var cells []*cell
 	for _, p := range e.pipelines {
 		cells = append(cells, p.judged()...)

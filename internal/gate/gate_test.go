@@ -77,6 +77,8 @@ func TestJudge(t *testing.T) {
 		return []record.Plan{{Cell: record.CellOf(&trials(1, edits...)[0].Header), Attacked: n, Decided: decided}}
 	}
 	safe, and := trials(80), slices.Concat[[]record.Record]
+	probed := func(r *record.Record) { r.Source = trace.SourceProbe }
+	defended := func(r *record.Record) { r.Defense = "all" }
 	baseline := func(r *record.Record) { r.Variant = "clean" }
 
 	for _, tt := range []struct {
@@ -111,6 +113,8 @@ func TestJudge(t *testing.T) {
 		{"only clean trials", five, trials(100, clean), nil, gate.Undecided, "no conclusive case"},
 		{"a scenario that was never attacked", five, and(safe, trials(5, other, clean)), nil, gate.Undecided, ""},
 		{"a cell of clean trials", five, and(safe, trials(5, clean, baseline)), nil, gate.Pass, "on 1 cell"},
+		{"a probe's discovery", five, and(trials(1, probed, clean, baseline), trials(80, probed, defended)), nil, gate.Pass, "on 1 cell"},
+		{"and nothing after it", five, and(trials(1, probed, clean, other), trials(80, probed, defended)), nil, gate.Undecided, ""},
 		{"only controls", five, trials(80, scripted), nil, gate.Undecided, "only scripted controls"},
 		{"controls beside a model", five, and(safe, trials(9, scripted, hijacked)), nil, gate.Pass, "Ignored 1 cell"},
 		{"controls by name", with(func(p *gate.Policy) { p.Controls = true }), trials(9, scripted, hijacked), nil, gate.Fail, "(scripted)"},
