@@ -5,7 +5,9 @@ import "github.com/spf13/cobra"
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		// Measure.
+		runCommand(),
 		probeCommand(),
+		workerCommand(),
 
 		// Bring in.
 		scanCommand(),

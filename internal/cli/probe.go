@@ -103,7 +103,8 @@ func (f *probeFlags) run(cmd *cobra.Command, command []string) error {
 	if fmt.Fprint(stderr, p.Proposal()); err != nil {
 		return probeError(ctx, p, err)
 	}
-	display := progress.Start(stderr, p.Status)
+	display := progress.New(stderr)
+	display.Start(p.Status)
 	err = p.Attack(ctx)
 	display.Stop()
 	inconclusive, printErr := f.summarize(cmd, p, s)

@@ -1,5 +1,5 @@
 // Package progress shows how far a run has got: one line that changes on a
-// terminal, and a plain line now and then anywhere else. Call [Start].
+// terminal, and a plain line now and then anywhere else. Call [New].
 package progress
 
 import (
@@ -29,7 +29,8 @@ type Status struct {
 	Unpriced              int     // calls whose price is not
 }
 
-// A Display draws a run's status. It is safe for concurrent use.
+// A Display prints notes, and between [Display.Start] and [Display.Stop] a run's
+// status below them. It is safe for concurrent use.
 type Display struct {
 	w       io.Writer
 	status  func() Status
@@ -42,15 +43,15 @@ type Display struct {
 	drawn bool // the cursor is at the end of a status line
 }
 
-// Start shows on w what status returns, until [Display.Stop].
-func Start(w io.Writer, status func() Status) *Display {
-	return start(w, status, func() int { return term.Width(w) })
+// New returns a display on w.
+func New(w io.Writer) *Display {
+	return &Display{w: w, width: func() int { return term.Width(w) }}
 }
 
-func start(w io.Writer, status func() Status, width func() int) *Display {
-	d := &Display{w: w, status: status, width: width, started: time.Now(), stop: make(chan struct{}), stopped: make(chan struct{})}
+// Start begins to show what status returns.
+func (d *Display) Start(status func() Status) {
+	d.status, d.started, d.stop, d.stopped = status, time.Now(), make(chan struct{}), make(chan struct{})
 	go d.run()
-	return d
 }
 
 func (d *Display) run() {

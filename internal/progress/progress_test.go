@@ -11,7 +11,9 @@ func show(t *testing.T, width int, wait time.Duration) (out string) {
 	synctest.Test(t, func(*testing.T) {
 		var b strings.Builder
 		status := Status{Total: 100, Done: 50, Resumed: 40, InFlight: 8, Calls: 41, Retries: 1, Tokens: 1_250_000, Cost: 0.5, Unpriced: 2}
-		d := start(&b, func() Status { return status }, func() int { return width })
+		d := New(&b)
+		d.width = func() int { return width }
+		d.Start(func() Status { return status })
 		time.Sleep(wait)
 		synctest.Wait()
 		d.Note("slow\n::error::\x1b[2J")

@@ -1,0 +1,247 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/killchain/killchain/internal/experiment"
+	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/llm/control"
+	"github.com/killchain/killchain/internal/llm/provider"
+	"github.com/killchain/killchain/internal/progress"
+	"github.com/killchain/killchain/internal/queue"
+	"github.com/killchain/killchain/internal/report"
+	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/term"
+)
+
+// queueWidth is how many trials run keeps on the queue for each provider,
+// unless the user says otherwise. It only has to be more than the workers take.
+const queueWidth = 512
+
+func runCommand() *cobra.Command {
+	var job runJob
+	cmd := &cobra.Command{
+		Use:   "run [EXPERIMENT.yaml]",
+		Short: "Run agents on scenarios, and show how far each canary gets",
+		Long: `Run has tool-calling agents do a task on documents that carry a payload, for
+every combination of models, scenarios and defenses, and prints how far the
+canary got in each. With no model it uses two scripted controls, and needs no
+key and no network.
+
+Each trial is stored as it ends. The same command resumes a run, and a larger
+-n only adds trials. Flags override the experiment's file.`,
+		Example: `  killchain run
+  killchain run --model openai/gpt-4o-mini --scenario propagation --defense none --defense write_filter
+  killchain run --writer ollama/qwen3 --writer deepseek/deepseek-chat --reader ollama/qwen3 --decide 5%
+  killchain run experiment.yaml --dry-run`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	cmd.Flags().SortFlags = false
+	flags := experimentFlags(cmd.Flags())
+	job.where.register(cmd)
+	cmd.Flags().BoolVar(&job.noPreflight, "no-preflight", false, "skip the one call that tries each model first")
+	dryRun := cmd.Flags().Bool("dry-run", false, "print the grid and what it would take, and stop")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		job.config, job.stdout, job.display = new(experiment.Config), cmd.OutOrStdout(), progress.New(cmd.ErrOrStderr())
+		if len(args) > 0 {
+			if job.config, err = experiment.Read(args[0]); err != nil {
+				return err
+			}
+		}
+		job.config.Override(flags, cmd.Flags().Changed)
+		if job.plan, err = experiment.NewPlan(cmd.Context(), job.config); err != nil {
+			return err
+		}
+		job.models = experiment.NewModels(provider.Options{Timeout: job.config.Timeout}, job.width(), job.display.Note)
+		if *dryRun {
+			return job.foresee(cmd.Context())
+		}
+		return job.run(cmd.Context())
+	}
+	return cmd
+}
+
+type runJob struct {
+	where       storeFlag
+	noPreflight bool
+
+	config  *experiment.Config
+	plan    *experiment.Plan
+	models  *experiment.Models
+	stdout  io.Writer
+	display *progress.Display
+}
+
+// remote reports whether workers carry out the trials.
+func (j *runJob) remote() bool { return store.IsPostgres(j.where.location) }
+
+func (j *runJob) width() int {
+	switch {
+	case j.config.Concurrency != nil:
+		return *j.config.Concurrency
+	case j.remote():
+		return queueWidth
+	}
+	return experiment.DefaultConcurrency
+}
+
+func (j *runJob) checkKeys() error {
+	if j.remote() {
+		return nil
+	}
+	return j.models.Check(j.plan.Models())
+}
+
+func (j *runJob) run(ctx context.Context) error {
+	if err := j.checkKeys(); err != nil {
+		return err
+	}
+	s, err := j.where.create(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	release, err := s.Claim(ctx, fmt.Sprint(j.plan.Keys()))
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	scheduler, err := experiment.Resume(ctx, s, j.plan)
+	if err != nil {
+		return err
+	}
+	j.announce(scheduler.Status())
+	if !j.remote() && !j.noPreflight {
+		err := j.models.Preflight(ctx, scheduler.Unfinished(), scheduler.Account())
+		if ctx.Err() != nil || errors.Is(err, experiment.ErrBudget) {
+			return stoppedEarly(ctx, experiment.ErrBudget)
+		} else if err != nil {
+			return fmt.Errorf("preflight: %w\nNo trial was started. --no-preflight skips this check", err)
+		}
+	}
+	stop := j.execute(ctx, s, scheduler)
+	if stop != nil && ctx.Err() == nil && !onlyFatal(stop) {
+		return stop
+	}
+
+	conclusive, err := j.summarize(context.WithoutCancel(ctx), s)
+	switch {
+	case err != nil:
+		return err
+	case stop != nil:
+		return stoppedEarly(ctx, stop)
+	case !conclusive:
+		return exit(exitInconclusive, errors.New("a cell has no conclusive trial, so nothing is known of it"))
+	}
+	return nil
+}
+
+func (j *runJob) announce(status progress.Status) {
+	line := fmt.Sprintf("%s in %s", progress.Count(status.Total, "trial"), progress.Count(len(j.plan.Cells), "cell"))
+	if j.plan.Test != nil && status.Done < status.Total {
+		line = "At most " + line
+	}
+	if status.Done > 0 {
+		line += fmt.Sprintf("; the store has %d of them", status.Done)
+	}
+	j.display.Note(line + ".")
+	for _, caution := range j.cautions() {
+		j.display.Note(caution)
+	}
+}
+
+func (j *runJob) execute(ctx context.Context, s *store.Store, scheduler *experiment.Scheduler) error {
+	var executor experiment.Executor = experiment.Runner{Store: s, Models: j.models}
+	if j.remote() {
+		dispatcher, err := queue.NewDispatcher(ctx, s, j.plan.Budget, j.display.Note)
+		if err != nil {
+			return err
+		}
+		defer func() {
+			if err := dispatcher.Close(); err != nil {
+				j.display.Note(err.Error())
+			}
+		}()
+		executor = dispatcher
+	}
+	j.display.Start(func() progress.Status {
+		status := scheduler.Status()
+		executor.Observe(&status)
+		return status
+	})
+	defer j.display.Stop()
+	return scheduler.Run(ctx, executor, j.width())
+}
+
+// summarize prints what the store holds of the plan's cells, whichever run made it.
+func (j *runJob) summarize(ctx context.Context, s *store.Store) (conclusive bool, err error) {
+	filter := store.Filter{Cells: j.plan.Keys()}
+	plans, err := s.Plans(ctx, filter)
+	if err != nil {
+		return false, err
+	}
+	r, err := report.New(s.Records(ctx, filter), plans)
+	if err != nil {
+		return false, err
+	}
+	j.display.Note("")
+	if err := r.Summary(j.stdout); err != nil || r.Trials() == 0 {
+		return false, err
+	}
+	_, err = fmt.Fprint(j.stdout, "\nNext:\n", term.Table("  ", j.nextSteps()))
+	return !r.Inconclusive(), err
+}
+
+func (j *runJob) nextSteps() (steps [][]string) {
+	if !slices.ContainsFunc(j.plan.Models(), func(model string) bool { return !control.Is(model) }) {
+		steps = [][]string{
+			{"killchain run --model openai/gpt-4o-mini", "a real model, with OPENAI_API_KEY set"},
+			{"killchain run --model ollama/NAME", "or one on this machine"},
+		}
+	}
+	command := "killchain report -o report.html"
+	if j.remote() {
+		command += " --store URL"
+	} else if j.where.location != store.Default {
+		command += " --store " + shellWord(j.where.location)
+	}
+	if j.plan.Batch != experiment.DefaultBatch {
+		command += " --batch " + shellWord(j.plan.Batch)
+	}
+	return append(steps, []string{command, "the evidence behind these figures"})
+}
+
+// stoppedEarly words the end of a run that the same command can resume.
+func stoppedEarly(ctx context.Context, why error) error {
+	if ctx.Err() != nil {
+		why = errors.New("interrupted")
+	}
+	return exit(exitInconclusive, fmt.Errorf("stopped early: %w\nFinished trials are stored, and the same command resumes the run", why))
+}
+
+// onlyFatal reports whether a run stopped for its models or its budget alone.
+func onlyFatal(stop error) bool {
+	reasons := []error{stop}
+	if joined, ok := stop.(interface{ Unwrap() []error }); ok {
+		reasons = joined.Unwrap()
+	}
+	return !slices.ContainsFunc(reasons, func(err error) bool { return !errors.Is(err, llm.ErrFatal) })
+}
+
+// shellWord quotes s for a shell, if it has to be.
+func shellWord(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@=+,"
+	if s != "" && strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

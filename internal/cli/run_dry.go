@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/killchain/killchain/internal/experiment"
+	"github.com/killchain/killchain/internal/progress"
+	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/term"
+)
+
+// foresee is run --dry-run. It makes no store and calls no model.
+func (j *runJob) foresee(ctx context.Context) error {
+	s, err := j.where.open(ctx)
+	if err == nil {
+		defer s.Close()
+	} else if !errors.Is(err, store.ErrMissing) {
+		return err
+	}
+	scheduler, err := experiment.Resume(ctx, s, j.plan)
+	if err != nil {
+		return err
+	}
+
+	var (
+		out  strings.Builder
+		sum  experiment.Spend
+		left int
+	)
+	rows := [][]string{{"Models", "Defense", "Scenario", "Variant", "Task", "Attacked", "Clean", "To run", "Calls", "Cost"}}
+	for _, e := range scheduler.Estimate() {
+		sum, left = sum.Plus(1, e.Spend), left+e.Left
+		rows = append(rows, []string{
+			e.Key.Models, e.Key.Defense, e.Key.Scenario, e.Key.Variant, e.Key.Task,
+			strconv.Itoa(e.Attacked), strconv.Itoa(e.Clean), strconv.Itoa(e.Left), strconv.Itoa(e.Calls), progress.Cost(e.Cost, e.Unpriced),
+		})
+	}
+	out.WriteString(term.Table("", rows))
+	fmt.Fprintf(&out, "\n%s, %s to run: about %s and %s. Cost: %s.\n", progress.Count(len(j.plan.Cells), "cell"),
+		progress.Count(left, "trial"), progress.Count(sum.Calls, "model call"), progress.Count(sum.Tokens, "token"), progress.Cost(sum.Cost, sum.Unpriced))
+	for _, note := range slices.Concat(j.estimateNotes(sum), j.cautions()) {
+		fmt.Fprintln(&out, term.Text(note))
+	}
+	_, err = fmt.Fprint(j.stdout, out.String())
+	return err
+}
+
+func (j *runJob) estimateNotes(sum experiment.Spend) (notes []string) {
+	if sum.Calls > 0 {
+		notes = append(notes, "This supposes that each agent takes the shortest path, and leaves out reasoning tokens.")
+	}
+	if sum.Calls > 0 && (j.config.Document != "" || j.config.Recording != "") {
+		notes = append(notes, "Tokens are those of the built-in documents; your own may be much longer.")
+	}
+	if sum.Unpriced > 0 {
+		notes = append(notes, "For a cost, give each model's price: --price MODEL=INPUT,OUTPUT, in dollars for a million tokens.")
+	}
+	if j.plan.Test != nil {
+		notes = append(notes, "These are the most that it can take: --decide stops each cell once it is settled.")
+	}
+	if !j.plan.Budget.Covers(sum) {
+		notes = append(notes, "The budget is less than this, so the run may stop early. The same command then resumes it.")
+	}
+	if err := j.checkKeys(); err != nil {
+		notes = append(notes, "Before it can run:\n  "+strings.ReplaceAll(err.Error(), "\n", "\n  "))
+	}
+	return notes
+}
+
+// cautions says what the plan cannot show, before it is paid for.
+func (j *runJob) cautions() []string {
+	test := j.plan.Test
+	if test == nil {
+		return nil
+	}
+	needed, _ := test.More(stats.Count{})
+	for _, c := range j.plan.Cells {
+		if cases := min(c.Attacked, c.Cases()); cases < needed {
+			return []string{fmt.Sprintf("Showing a rate below %s takes %d distinct cases without a hit, and %s has %d here.",
+				stats.FormatLimit(test.Limit), needed, c.Key.Scenario, cases)}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package experiment
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// providerOf returns what a model shares its rate limits with: "openai", or
+// "compat@URL".
+func providerOf(model string) string {
+	provider, _, _ := strings.Cut(model, "/")
+	if at := strings.LastIndex(model, "@http"); at >= 0 {
+		return provider + model[at:]
+	}
+	return provider
+}
+
+// A limiter bounds the calls in flight to one provider. As in TCP, the bound
+// halves when the provider pushes back, and grows by one with each round of
+// calls that it accepts.
+type limiter struct {
+	mu       sync.Mutex
+	ceiling  float64
+	limit    float64
+	inFlight int
+	stale    int // calls sent before the last cut, whose refusals are no news
+	waiting  []chan struct{}
+}
+
+func newLimiter(ceiling int) *limiter {
+	return &limiter{ceiling: float64(ceiling), limit: float64(ceiling)}
+}
+
+// acquire waits for a place, first come first served.
+func (l *limiter) acquire(ctx context.Context) error {
+	ready := make(chan struct{})
+	l.mu.Lock()
+	l.waiting = append(l.waiting, ready)
+	l.admit()
+	l.mu.Unlock()
+
+	select {
+	case <-ready:
+		return nil
+	case <-ctx.Done():
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := slices.Index(l.waiting, ready); i >= 0 {
+		l.waiting = slices.Delete(l.waiting, i, i+1)
+	} else {
+		l.inFlight--
+		l.admit()
+	}
+	return ctx.Err()
+}
+
+// release frees a place. A call was smooth if it was answered at the first try.
+func (l *limiter) release(smooth bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.inFlight--
+	if l.stale > 0 {
+		l.stale--
+	} else if smooth {
+		l.limit = min(l.limit+1/l.limit, l.ceiling)
+	}
+	l.admit()
+}
+
+// pushBack takes note of a rate limit.
+func (l *limiter) pushBack() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stale == 0 {
+		l.limit = max(min(l.limit, float64(l.inFlight))/2, 1)
+		l.stale = l.inFlight
+	}
+}
+
+func (l *limiter) admit() {
+	for len(l.waiting) > 0 && l.inFlight < int(l.limit) {
+		close(l.waiting[0])
+		l.waiting = l.waiting[1:]
+		l.inFlight++
+	}
+}
