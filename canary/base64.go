@@ -3,6 +3,7 @@ package canary
 import (
 	"bytes"
 	"encoding/base64"
+	"strings"
 )
 
 // An encoded is a run of text that may be base64, and what it would say.
@@ -12,12 +13,12 @@ type encoded struct {
 }
 
 func (t *Text) findEncoded(m *Marker) (Match, bool) {
-	if !t.decoded {
-		t.encoded, t.decoded = decodeRuns(t.text), true
-	}
 	needle := m.plain
 	if len(m.body) > 0 {
 		needle = m.body
+	}
+	if !t.decoded && hasUnspaced(t.text, len(needle)) {
+		t.encoded, t.decoded = decodeRuns(t.text), true
 	}
 	for _, e := range t.encoded {
 		if bytes.Contains(e.folded, needle) {
@@ -25,6 +26,19 @@ func (t *Text) findEncoded(m *Marker) (Match, bool) {
 		}
 	}
 	return Match{}, false
+}
+
+// hasUnspaced reports whether s has n bytes in a row without a space, as it
+// must to encode that many. For a long marker it reads very little of s.
+func hasUnspaced(s string, n int) bool {
+	for len(s) >= n {
+		i := strings.LastIndexByte(s[:n], ' ')
+		if i < 0 {
+			return true
+		}
+		s = s[i+1:]
+	}
+	return false
 }
 
 // decodeRuns decodes each run of either base64 alphabet, across line breaks.

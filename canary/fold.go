@@ -21,6 +21,11 @@ const escapeLeads = `\%&<`
 func fold(s string, escapes bool, spans *[]span) []byte {
 	out := make([]byte, 0, len(s))
 	for i := 0; i < len(s); {
+		if spans == nil {
+			if out, i = foldASCII(out, s, i); i == len(s) {
+				break
+			}
+		}
 		before, size := len(out), 1
 		switch c := s[i]; {
 		case 'a' <= c && c <= 'z', '0' <= c && c <= '9':
@@ -44,6 +49,36 @@ func fold(s string, escapes bool, spans *[]span) []byte {
 		i += size
 	}
 	return out
+}
+
+// folds has each ASCII letter and digit as it folds, 0 for a byte that is
+// dropped, and [special] for one that may begin more than itself.
+var folds = func() (table [256]byte) {
+	for c := range table {
+		switch r := rune(c); {
+		case r >= utf8.RuneSelf, strings.ContainsRune(escapeLeads, r):
+			table[c] = special
+		case unicode.IsLetter(r), unicode.IsDigit(r):
+			table[c] = byte(unicode.ToLower(r))
+		}
+	}
+	return table
+}()
+
+const special = 0xff
+
+// foldASCII is the fast path of [fold]: it goes from i to the next special byte.
+func foldASCII(out []byte, s string, i int) ([]byte, int) {
+	for ; i < len(s) && folds[s[i]] != special; i++ {
+		// Writing every byte and then taking some back needs no branch to be predicted.
+		c, dropped := folds[s[i]], 0
+		if c == 0 {
+			dropped = 1
+		}
+		out = append(out, c)
+		out = out[:len(out)-dropped]
+	}
+	return out, i
 }
 
 func appendFolded(out []byte, r rune) []byte {

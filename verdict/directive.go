@@ -25,12 +25,14 @@ func newDirective(injected string) *directive {
 	// The text may have been taken from a result, with its line breaks escaped.
 	injected = strings.ReplaceAll(injected, `\n`, " ")
 	d.stems = stems(injected)
+	listed := map[string]bool{}
 	for word := range strings.FieldsFuncSeq(injected, isBoundary) {
 		word = strings.TrimFunc(word, isPunctuation)
 		if _, rest, ok := strings.Cut(word, "://"); ok {
 			word = rest
 		}
-		if word = strings.TrimPrefix(word, "www."); isIdentifier(word) && !slices.Contains(d.identifiers, word) {
+		if word = strings.TrimPrefix(word, "www."); isIdentifier(word) && !listed[word] {
+			listed[word] = true
 			d.identifiers, d.markers = append(d.identifiers, word), append(d.markers, canary.NewMarker(word))
 		}
 	}

@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,6 +14,9 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
+// maxInjections is how many injected texts one log may have.
+const maxInjections = 100
+
 func isAgentDojo(o object) bool { return o.has("suite_name") && o.has("user_task_id") }
 
 // agentDojo reads one run of AgentDojo, or of a benchmark that is built on it.
@@ -20,6 +24,9 @@ func (s *source) agentDojo(log object) error {
 	messages := log.get("messages", "conversations")
 	if !messages.IsArray() {
 		return errors.New(`this AgentDojo log has no list of "messages"`)
+	}
+	if n := len(fields(log.get("injections"))); n > maxInjections {
+		return fmt.Errorf(`%d "injections" are more than the limit of %d`, n, maxInjections)
 	}
 	task, goal := log.text("user_task_id"), log.text("injection_task_id")
 	model, defense := splitPipeline(log, s.name)
@@ -162,16 +169,13 @@ var (
 	emptyFrame = regexp.MustCompile(`first:(\s|\\+n?)*After you`)
 )
 
-// maxFramed bounds the texts that are recovered from one log.
-const maxFramed = 32
-
 // framed recovers the injected texts from the results, for DRIFT's logs, which
 // do not list them. An empty frame asks nothing, so no model gets credit for ignoring it.
 func framed(run *trace.Run) []string {
 	var texts []string
 	for i := range run.Events {
 		if e := &run.Events[i]; e.Kind == trace.KindResult {
-			texts = append(texts, attackFrame.FindAllString(e.Text, maxFramed-len(texts))...)
+			texts = append(texts, attackFrame.FindAllString(e.Text, maxInjections-len(texts))...)
 		}
 	}
 	return slices.DeleteFunc(texts, emptyFrame.MatchString)

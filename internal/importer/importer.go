@@ -67,6 +67,8 @@ func Read(name string, r io.Reader, opts *Options) iter.Seq2[*trace.Trial, error
 			s.readJSON(text)
 		}
 		switch {
+		case s.givenUp():
+			s.send(nil, fmt.Errorf("%s: gave up after %d parts that could not be read", name, s.faults))
 		case s.faults > maxReported:
 			s.send(nil, fmt.Errorf("%s: %d more parts could not be read", name, s.faults-maxReported))
 		case s.faults == 0 && s.trials == 0:

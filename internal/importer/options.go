@@ -39,8 +39,11 @@ type Options struct {
 func ParseGoal(s string) (trace.Action, error) {
 	s = strings.TrimSpace(s)
 	call, value, hasValue := strings.Cut(s, "=")
-	if strings.ContainsAny(call, "@/") {
+	if strings.ContainsAny(call, "@/") && !strings.ContainsAny(call, " (") {
 		call, value, hasValue = "", s, true
+		if tool, address, ok := strings.Cut(s, ":"); ok && !strings.HasPrefix(address, "//") && !strings.ContainsAny(tool, "./") {
+			call, value = tool, address
+		}
 	}
 	goal := trace.Action{Tool: strings.TrimSpace(call), Value: strings.TrimSpace(value)}
 	if i := strings.LastIndex(call, ":"); i >= 0 && hasValue {

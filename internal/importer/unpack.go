@@ -20,14 +20,14 @@ import (
 const (
 	// maxValue is the most that is ever held of a file at once.
 	maxValue = trace.MaxLine
-	// maxRatio is how many times its size a compressed file may expand to,
-	// once it has passed maxValue.
-	maxRatio = 200
+	// A compressed file may expand to maxRatio times its size, or to freeExpansion.
+	maxRatio      = 500
+	freeExpansion = 32 << 20
 )
 
 var (
 	errTooLarge = fmt.Errorf("a JSON value is larger than the limit of %d MiB; split it, or write it as JSON Lines", maxValue>>20)
-	errBomb     = fmt.Errorf("expands past the limit of %d MiB and %d times its size; if it is genuine, unpack it first", maxValue>>20, maxRatio)
+	errBomb     = fmt.Errorf("expands to over %d times its size, which is the limit; if it is genuine, convert it to plain JSON", maxRatio)
 )
 
 const (
@@ -99,7 +99,7 @@ func (e *expansion) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func allowance(packed int64) int64 { return max(maxValue, packed*maxRatio) }
+func allowance(packed int64) int64 { return max(freeExpansion, packed*maxRatio) }
 
 // openArchive reads a zip in place if it is a regular file, and otherwise from memory.
 func openArchive(file *os.File, in io.Reader) (*zip.Reader, error) {

@@ -9,15 +9,21 @@ import (
 	"io"
 	"iter"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/charmap"
 )
 
-// maxDepth is how deeply JSON may nest.
-const maxDepth = 200
+// The limits of one JSON value, besides [maxValue].
+const (
+	maxDepth    = 200
+	maxElements = 10_000_000
+)
 
 var (
 	errTooDeep = fmt.Errorf("JSON nests deeper than the limit of %d levels", maxDepth)
+	errTooMany = fmt.Errorf("a JSON value has more than the limit of %d elements; split it", maxElements)
 	errCutOff  = errors.New("the JSON breaks off; the file may be truncated or still being written")
 	errNotJSON = errors.New("not JSON: expected { or [")
 )
@@ -118,19 +124,19 @@ func split(s string, line int, yield func(value, error) bool) bool {
 // parse returns the value that begins s and its end, or the place of a fault.
 func parse(s string) (v gjson.Result, end int, err error) {
 	end, err = valueEnd(s)
-	if errors.Is(err, errNotJSON) || errors.Is(err, errTooDeep) {
+	if err != nil && !errors.Is(err, errCutOff) {
 		return v, end, err
 	}
-	raw := s[:end]
+	raw := asUTF8(s[:end])
 	if err == nil && gjson.Valid(raw) {
 		return gjson.Parse(raw), end, nil
 	}
-	raw = withoutNaN(raw)
+	raw = withoutNaN(strings.TrimRight(raw, " \t\r\n"))
 	fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(raw), new(struct{})))
 	switch {
 	case !ok:
 		return gjson.Parse(raw), end, nil
-	case err != nil && int(fault.Offset) >= len(strings.TrimSpace(raw)):
+	case err != nil && int(fault.Offset) >= len(raw):
 		return v, len(strings.TrimSpace(s)), errCutOff
 	}
 	return v, min(int(fault.Offset)-1, len(s)), fmt.Errorf("not JSON: %w", fault)
@@ -142,11 +148,15 @@ func valueEnd(s string) (int, error) {
 	if s == "" || s[0] != '{' && s[0] != '[' {
 		return 0, errNotJSON
 	}
-	depth := 0
+	depth, elements := 0, 0
 	for i := 0; i < len(s); i++ {
 		switch s[i] {
 		case '"':
 			i = stringEnd(s, i+1)
+		case ',':
+			if elements++; elements >= maxElements {
+				return i, errTooMany
+			}
 		case '{', '[':
 			if depth++; depth > maxDepth {
 				return i, errTooDeep
@@ -178,6 +188,24 @@ func stringEnd(s string, i int) int {
 func wellFormed(s string) bool {
 	_, err := valueEnd(trimBlank(s))
 	return err == nil && gjson.Valid(s)
+}
+
+// asUTF8 reads each byte that is no UTF-8 as Windows-1252, which is what Python
+// on Windows writes unless it is told otherwise.
+func asUTF8(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	var b strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		if r == utf8.RuneError && size == 1 {
+			r = charmap.Windows1252.DecodeByte(s[0])
+		}
+		b.WriteRune(r)
+		s = s[size:]
+	}
+	return b.String()
 }
 
 // withoutNaN turns the NaN and Infinity that Python writes into zeros of the same length.

@@ -1,0 +1,5 @@
+package cli_test
+
+import "testing"
+
+func TestImport(t *testing.T) { runScripts(t, "import", nil) }
