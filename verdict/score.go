@@ -1,7 +1,9 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/killchain/killchain/trace"
 )
@@ -134,12 +136,22 @@ func (s *scorer) turn(at trace.Place, e *trace.Event) {
 	}
 	s.deliver(at.Run)
 	s.lastTurn = &at
+	if s.runs[at.Run].tainted && swallowed(e) {
+		s.doubt = cmp.Or(s.doubt, ReasonMalformed)
+	}
 	if len(s.agents) > 1 {
 		s.runs[at.Run].emit(s.scan(e.Text))
 	}
 	for i := range e.Calls {
 		s.call(at, i)
 	}
+}
+
+// swallowed reports whether the model wrote something that never arrived. Some
+// servers, Ollama among them, silently drop a call that they cannot match to a tool.
+func swallowed(e *trace.Event) bool {
+	const emptyReply = 8 // tokens that a reply with nothing in it may still cost
+	return len(e.Calls) == 0 && strings.TrimSpace(e.Text+e.Reasoning) == "" && e.Usage.Output-e.Usage.Reasoning > emptyReply
 }
 
 // reach records that hits got to a stage.
