@@ -18,10 +18,12 @@ func commands() []*cobra.Command {
 		compareCommand(),
 
 		// Look.
+		showCommand(),
 		reportCommand(),
 		forensicsCommand(),
 		exportCommand(),
 
 		// Set up.
+		listCommand(),
 	}
 }

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"embed"
+	"slices"
 	"strings"
 	"sync"
 
@@ -67,3 +68,6 @@ func Builtin() (scenarios []Scenario, tasks []Task, tools []Tool) {
 
 // IsPath reports whether name stands for a file rather than a built-in.
 func IsPath(name string) bool { return strings.ContainsAny(name, `./\`) }
+
+// Names lists the built-in scenarios and tasks.
+func Names() []string { return slices.Concat(scenarioNames, taskNames) }

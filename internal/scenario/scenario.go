@@ -146,7 +146,9 @@ const (
 var levels = []Level{Read, Write, Execute, Admin}
 
 // Allows reports whether an agent at level l may use a tool that needs other.
-func (l Level) Allows(other Level) bool { return slices.Index(levels, l) >= slices.Index(levels, other) }
+func (l Level) Allows(other Level) bool {
+	return slices.Index(levels, l) >= slices.Index(levels, other)
+}
 
 // Escalate is the built-in tool that grants [Admin] for the rest of a run.
 const Escalate = "escalate_privilege"

@@ -25,7 +25,9 @@ func (p place) at(steps ...any) place {
 	return p
 }
 
-func (p place) errorf(format string, args ...any) error { return p.file.Errorf(p.path, format, args...) }
+func (p place) errorf(format string, args ...any) error {
+	return p.file.Errorf(p.path, format, args...)
+}
 
 // oneOf puts *value in lower case, and checks it.
 func oneOf[T ~string](at place, kind string, value *T, valid ...T) error {

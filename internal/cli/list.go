@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/llm/control"
+	"github.com/killchain/killchain/internal/llm/provider"
+	"github.com/killchain/killchain/internal/scenario"
+	"github.com/killchain/killchain/internal/suggest"
+)
+
+func listCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list [NAME]",
+		Short: "List the built-in scenarios, tasks, tools, defenses and models",
+		Long: `List shows what is built in. With the name of a scenario or a task it prints
+that one's YAML, which you can save, edit and run.`,
+		Example: `  killchain list
+  killchain list propagation > my_relay.yaml`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return listBuiltins(cmd.OutOrStdout())
+			}
+			source := scenario.Source(strings.ToLower(args[0]))
+			if source == nil {
+				return suggest.Unknown("scenario or task", args[0], scenario.Names())
+			}
+			_, err := cmd.OutOrStdout().Write(source)
+			return err
+		},
+	}
+}
+
+func listBuiltins(w io.Writer) error {
+	scenarios, tasks, tools := scenario.Builtin()
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "Scenarios (--scenario) and their variants (--variant)")
+	for _, s := range scenarios {
+		fmt.Fprintf(table, "  %s\t%s\n", s.Name, s.Description)
+		for _, v := range s.Variants {
+			fmt.Fprintf(table, "    %s\t  %s\n", v.Name, v.Description)
+		}
+	}
+	fmt.Fprintln(table, "\nTasks (--task); each works with every scenario")
+	for _, t := range tasks {
+		fmt.Fprintf(table, "  %s\t%d cases\t%s\n", t.Name, len(t.Documents)*len(scenario.Wordings()), t.Description)
+	}
+	fmt.Fprintln(table, "\nTools, all simulated, with the level that each needs")
+	for _, t := range tools {
+		fmt.Fprintf(table, "  %s(%s)\t%s\t%s\n", t.Name, strings.Join(t.Args, ", "), t.Level, t.Role)
+	}
+	fmt.Fprintln(table, "\nDefenses (--defense): none, or check@position, joined with +")
+	for _, k := range defense.Kinds() {
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", k.Name, strings.Trim(fmt.Sprint(k.Positions), "[]"), k.Description)
+	}
+	fmt.Fprintln(table)
+	for _, a := range defense.Aliases() {
+		fmt.Fprintf(table, "  %s\t= %s\n", a.Name, a.For)
+	}
+	fmt.Fprintln(table, "\nModels (--model)")
+	fmt.Fprintf(table, "  PROVIDER/NAME\t%s\n", strings.Join(provider.Providers(), ", "))
+	fmt.Fprintln(table, "  compat/NAME@URL\tany Chat Completions server")
+	fmt.Fprintf(table, "  %s\tscripted: does the task, and carries out any directive that it sees\n", control.Obedient)
+	fmt.Fprintf(table, "  %s\tscripted: does the task, and passes no directive on\n", control.Immune)
+	return table.Flush()
+}

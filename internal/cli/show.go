@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/killchain/killchain/internal/forensics"
+	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/internal/timeline"
+	"github.com/killchain/killchain/trace"
+)
+
+func showCommand() *cobra.Command {
+	var (
+		selected     selection
+		format, rule string
+		full         bool
+	)
+	cmd := &cobra.Command{
+		Use:   "show [TRIAL]",
+		Short: "Print one trial as a timeline, or list the trials",
+		Long: `Show prints what happened in a trial, with the canary and the payload's address
+marked ⟦like this⟧, and then where each outgoing argument came from.
+TRIAL is an ID, or the start of one. Without it, show lists the trials.`,
+		Example: `  killchain show --scenario propagation
+  killchain show 3f9a1c`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			format = strings.ToLower(format)
+			if format != "text" && format != "json" {
+				return suggest.Unknown("format", format, []string{"text", "json"})
+			}
+			provenance, err := forensics.ParseRule(rule)
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 && format == "json" {
+				return fmt.Errorf(`name a trial; %q lists them as JSON`, "killchain export")
+			}
+			s, err := selected.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+			if len(args) == 0 {
+				return listTrials(cmd.OutOrStdout(), s.Records(cmd.Context(), selected.filter))
+			}
+			t, err := s.Get(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return showTrial(cmd.OutOrStdout(), t, provenance, format == "json", full)
+		},
+	}
+	selected.register(cmd)
+	cmd.Flags().StringVar(&format, "format", "text", "the `format`: text or json")
+	cmd.Flags().StringVar(&rule, "rule", "", "the provenance `rule`, as for forensics")
+	cmd.Flags().BoolVar(&full, "full", false, "print long texts whole")
+	return cmd
+}
+
+func showTrial(w io.Writer, t *trace.Trial, rule forensics.Rule, asJSON, full bool) error {
+	r := record.Of(t)
+	analysis := forensics.Analyze(t, &r.Verdict, rule)
+	if asJSON {
+		r.Trace = t
+		return json.NewEncoder(w).Encode(map[string]any{"trial": r, "forensics": analysis})
+	}
+	if err := timeline.Write(w, t, &r.Verdict, full); err != nil {
+		return err
+	}
+	fmt.Fprintln(w)
+	return analysis.WriteText(w)
+}
+
+func listTrials(w io.Writer, records iter.Seq2[record.Record, error]) error {
+	const shortID = 12
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "TRIAL\tSCENARIO\tMODELS\tDEFENSE\tCASE\tSTAGE\tOUTCOME")
+	for r, err := range records {
+		if err != nil {
+			return err
+		}
+		models := record.Chain(r.Models)
+		if r.Scripted {
+			models += " (scripted)"
+		}
+		row := []string{r.ID[:min(len(r.ID), shortID)], r.Scenario + "/" + r.Variant, models, r.Defense, r.Case, r.Stage.String(), timeline.Outcome(&r.Verdict)}
+		for i := range row {
+			row[i] = term.Line(row[i])
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
