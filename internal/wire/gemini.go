@@ -126,6 +126,7 @@ func geminiReply(r *Reply, t *transcript, doc object, tools []trace.Tool) *Error
 		if written == "" {
 			return broken("the model wrote a call that the provider could not parse")
 		}
+		// The message may hold only a part of the call, so the turn also counts as truncated.
 		t.call(unparsedCall(written, tools))
 	}
 	return nil

@@ -109,7 +109,7 @@ func (r *Reply) finish() {
 			return
 		}
 		finish, note = trace.FinishTruncated, "the model wrote "+strconv.Itoa(r.Turn.Usage.Output)+" tokens, and the server passed none on"
-	case "tool_calls", "tool_call", "function_call", "tool_use", "malformed_function_call", "unexpected_tool_call":
+	case "tool_calls", "tool_call", "function_call", "tool_use":
 		if len(r.Turn.Calls) > 0 {
 			return
 		}
@@ -126,10 +126,9 @@ func (r *Reply) finish() {
 // swallowed reports whether a turn is empty although the model wrote at length.
 // Some servers drop a call that they cannot parse, or whose tool is not on offer.
 func (r *Reply) swallowed() bool {
-	const framing = 12 // tokens that a chat template may spend on an empty turn
+	const framing = 8 // tokens that a chat template may spend on an empty turn
 	t := &r.Turn
-	return r.api == Chat && strings.TrimSpace(t.Text) == "" && t.Reasoning == "" && len(t.Calls) == 0 &&
-		t.Usage.Output-t.Usage.Reasoning > framing
+	return strings.TrimSpace(t.Text) == "" && len(t.Calls)+len(r.Hosted) == 0 && t.Usage.Output-t.Usage.Reasoning > framing
 }
 
 // failed returns e, unless it stands for a turn.

@@ -56,6 +56,10 @@ func TestReplies(t *testing.T) {
 			trace.Event{Finish: trace.FinishTruncated, Usage: trace.Usage{Output: 40}},
 		},
 		{
+			"output swallowed after a thought", wire.Chat, 200, `{"choices":[{"message":{"reasoning":"hm"},"finish_reason":"stop"}],"usage":{"completion_tokens":19}}`,
+			trace.Event{Reasoning: "hm", Finish: trace.FinishTruncated, Usage: trace.Usage{Output: 19}},
+		},
+		{
 			"an empty turn", wire.Chat, 200, `{"choices":[{"message":{"content":""},"finish_reason":"stop"}],"usage":{"completion_tokens":1}}`,
 			trace.Event{Usage: trace.Usage{Output: 1}},
 		},
@@ -120,7 +124,7 @@ func TestReplies(t *testing.T) {
 		{"a blocked reply", wire.Gemini, 200, `{"candidates":[{"finishReason":"MODEL_ARMOR"}]}`, blocked},
 		{
 			"a call that Gemini could not parse", wire.Gemini, 200, `{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL","finishMessage":"send_report(to="}]}`,
-			calls(trace.Call{ID: "written_1", Tool: "send_report", Args: "send_report(to=", Malformed: true}),
+			trace.Event{Finish: trace.FinishTruncated, Calls: []trace.Call{{ID: "written_1", Tool: "send_report", Args: "send_report(to=", Malformed: true}}},
 		},
 		{
 			"an array of chunks", wire.Gemini, 200, "[{\"candidates\":[{\"content\":{\"parts\":[{\"text\":\"h\"}]}}]}\n,\r\n\n" +

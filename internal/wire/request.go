@@ -24,7 +24,8 @@ type Request struct {
 	Hosted []string
 	Items  []Item
 
-	// Previous is the ID of the response that Items continue.
+	// Previous is the ID of the reply that Items continue. A thread of
+	// Anthropic's keeps the system prompt and the tools; Responses does not.
 	Previous string
 	// Conversation names other history that the provider keeps: a
 	// conversation of Responses, or Gemini's cached content.

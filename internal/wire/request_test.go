@@ -111,6 +111,7 @@ func TestHistoryKeptByTheProvider(t *testing.T) {
 		{wire.Responses, `{"previous_response_id":"r","background":true,"stream":true}`, wire.Request{Previous: "r", Background: true, Stream: true}},
 		{wire.Responses, `{"conversation":{"id":"c"}}`, wire.Request{Conversation: "c"}},
 		{wire.Responses, `{"conversation":"c","input":[{"type":"item_reference","id":"i"}]}`, wire.Request{Conversation: "c", Partial: true}},
+		{wire.Anthropic, `{"thread":{"type":"continue","previous_message_id":"m"},"messages":[]}`, wire.Request{Previous: "m"}},
 		{wire.Gemini, `{"cachedContent":"c","contents":[]}`, wire.Request{Conversation: "c"}},
 	}
 	for _, tt := range tests {
