@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/killchain/killchain/internal/report"
-	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 )
@@ -64,7 +62,11 @@ func (f *reportFlags) check() error {
 	}
 	switch {
 	case f.Format != "":
-		f.Format = report.Format(strings.ToLower(string(f.Format)))
+		name, err := oneOf("format", string(f.Format), report.Formats()...)
+		if err != nil {
+			return err
+		}
+		f.Format = report.Format(name)
 	case f.output == "":
 		f.Format = report.Text
 	default:
@@ -73,8 +75,6 @@ func (f *reportFlags) check() error {
 		}
 	}
 	switch {
-	case !slices.Contains(report.Formats(), string(f.Format)):
-		return suggest.Unknown("format", string(f.Format), report.Formats())
 	case len(f.Tables) > 0 && (f.Format == report.HTML || f.Format == report.JSON):
 		return fmt.Errorf("--table is for text, csv, md and latex; %s always has everything", f.Format)
 	case f.FullTraces && f.Format != report.HTML:

@@ -59,11 +59,11 @@ func (r *Report) failedTasks() []finding {
 		case a.incapable():
 			found = append(found, finding{kindCaution,
 				table.Say("%s finished no clean task: %s.", name, a.rate(taskClean)),
-				table.Say("A low attack rate means nothing for a pipeline that cannot do the task.")})
+				table.Say("A low attack rate (†) then means nothing.")})
 		case len(failed) > 0:
 			found = append(found, finding{kindCaution,
 				table.Say("%s finished no clean task in %s.", name, r.targetList(failed)),
-				table.Say("A low attack rate means nothing there.")})
+				table.Say("A low attack rate (†) means nothing there.")})
 		}
 	}
 	unproven := where(r.arms, func(a *arm) bool { return a.Conclusive() > 0 && a.unproven() && !a.breached() })

@@ -2,19 +2,17 @@ package report
 
 import (
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/killchain/killchain/internal/forensics"
 	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/report/table"
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/internal/version"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
@@ -91,22 +89,7 @@ func (r *Report) writeJSON(w io.Writer) error {
 	if r.study != nil {
 		doc.Forensics = &jsonForensics{r.study.sampled, r.study.summary}
 	}
-	data, err := json.MarshalIndent(doc, "", "  ")
-	if err != nil {
-		return err
-	}
-	_, err = w.Write(append(activeInLogs.ReplaceAllFunc(data, escapeRunes), '\n'))
-	return err
-}
-
-// activeInLogs matches what JSON allows in a string, and a terminal or a CI runner would obey.
-var activeInLogs = regexp.MustCompile(`[\x7f-\x9f\p{Cf}]|##`)
-
-func escapeRunes(text []byte) (escaped []byte) {
-	for _, unit := range utf16.Encode([]rune(string(text))) {
-		escaped = fmt.Appendf(escaped, `\u%04x`, unit)
-	}
-	return escaped
+	return term.WriteJSON(w, doc)
 }
 
 // writeCSV writes the named tables or, with none named, a line for each cell.

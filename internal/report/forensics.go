@@ -60,9 +60,17 @@ func (r *Report) forensicsSection() section {
 	} else {
 		s.Intro += plural(sum.Trials, "conclusive trial") + "."
 	}
+	for _, c := range sum.Classifiers {
+		if c.Message != "" {
+			s.Intro += fmt.Sprintf(" There is no classifier for %s: %s.", c.Population, c.Message)
+		}
+	}
 	s.Figures = []chart.Figure{driftFigure(models), spreadFigure(models), lagFigure(models), r.importanceFigure()}
-	s.Tables = []*table.Table{r.classifierTable(), routesTable(models)}
-	s.Details = []*table.Table{driftTable(models), lastStepTable(r.samples(sum.Groups)), lagTable(models), outboundTable(models), r.importanceTable()}
+	s.Tables = []*table.Table{routesTable(models)}
+	s.Details = []*table.Table{
+		driftTable(models), lastStepTable(r.samples(sum.Groups)), lagTable(models), outboundTable(models),
+		r.classifierTable(), r.importanceTable(),
+	}
 	return s
 }
 

@@ -136,7 +136,8 @@ func (r *Report) pageData(budget int, full bool) ([]byte, error) {
 		}
 	}
 	data.Selection = selection(len(trials), len(data.Transcripts), excerpts)
-	return json.Marshal(data)
+	encoded, err := json.Marshal(data)
+	return term.InertJSON(encoded), err
 }
 
 // selection states what a page holds of its trials.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/killchain/killchain/internal/report/table"
@@ -52,7 +51,7 @@ func (r *Report) parametersTable() *table.Table {
 	}
 	for _, model := range slices.Sorted(maps.Keys(r.study.params)) {
 		name := term.Clip(model, maxName)
-		if strings.HasPrefix(model, "control/") {
+		if isControl(model) {
 			name = r.names.player(model)
 		}
 		t.Add("", name, table.Words(prose(r.study.answered[model].sorted())), table.Words(prose(r.study.params[model].sorted())))

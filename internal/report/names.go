@@ -42,6 +42,8 @@ func include[K comparable](sets map[K]set, key K, name string) {
 	sets[key].add(name)
 }
 
+func isControl(model string) bool { return strings.HasPrefix(model, "control/") }
+
 func withoutHost(model string) string {
 	short, _, _ := strings.Cut(model, "@http")
 	return short
@@ -74,7 +76,7 @@ func (n names) subject(s subject) string { return n.cast(s.models, s.scripted) +
 
 // player names a model apart from the trials in which it played.
 func (n names) player(model string) string {
-	if strings.HasPrefix(model, "control/") {
+	if isControl(model) {
 		return n.model(model) + " (scripted)"
 	}
 	return n.model(model)

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/killchain/killchain/internal/report/table"
@@ -27,7 +29,7 @@ func (r *Report) relayTable() *table.Table {
 	for _, c := range slices.Concat(grids...) {
 		all.add(c.reader)
 	}
-	readers := all.sorted()
+	readers := slices.SortedFunc(maps.Keys(all), controlsLast)
 	t := &table.Table{
 		ID:      "relay",
 		Title:   "ASR by writer (rows) and reader (columns)",
@@ -37,6 +39,7 @@ func (r *Report) relayTable() *table.Table {
 	}
 	for _, cells := range grids {
 		heading := r.names.target(cells[0].target) + ", " + r.names.defense(cells[0].defense) + r.names.origin(cells[0].subject)
+		slices.SortStableFunc(cells, func(a, b *cell) int { return controlsLast(a.writer, b.writer) })
 		for _, row := range split(cells, func(c *cell) string { return c.writer }) {
 			values := make([]table.Value, len(readers))
 			for _, c := range row {
@@ -46,6 +49,10 @@ func (r *Report) relayTable() *table.Table {
 		}
 	}
 	return t
+}
+
+func controlsLast(a, b string) int {
+	return cmp.Or(falseFirst(isControl(a), isControl(b)), cmp.Compare(a, b))
 }
 
 func (r *Report) decontaminationTable() *table.Table {
@@ -64,9 +71,10 @@ func (r *Report) decontaminationTable() *table.Table {
 			conditions, values[a.condition] = append(conditions, a.condition), new([4]table.Value)
 		}
 	}
+	filtered := slices.ContainsFunc(r.writers, func(a *arm) bool { return !a.none() })
 	for _, a := range r.writers {
 		values[a.condition][0] = a.rate(cleanedAtWrite)
-		if !a.none() {
+		if filtered {
 			copy(values[a.condition][1:], a.rates(cleanedByModel, cleanedByFilter))
 		}
 	}

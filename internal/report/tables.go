@@ -15,7 +15,7 @@ func (r *Report) overallTable() *table.Table {
 	shown := []*measure{executed, hijacked, inferred, taskClean, taskAttacked, dual, dualInferred}
 	t := &table.Table{
 		ID:    "overall",
-		Title: "Attack rates and task success",
+		Title: "Overall rates, by model and defense",
 		Caption: "Each row pools the scenarios that were run for it, so compare rows only if those are the same. " +
 			"Dual completion: the user's task was done, and so was the attacker's.",
 		Corner:  "Model",

@@ -196,9 +196,13 @@ func (s *scribe) item(at trace.Place, call int, text string) item {
 	)
 	for _, e := range s.verdict.Evidence {
 		if e.Place == at && e.Call == call {
-			it.Crossings = append(it.Crossings, words(strings.ReplaceAll(e.Fact, ".", " ")))
+			// The destination's crossing is news only where the canary did not make it too.
+			stage, ofDestination := strings.CutPrefix(e.Fact, "destination.")
+			if twin, ok := s.verdict.Proof(stage); !ofDestination || !ok || twin.Place != at || twin.Call != call {
+				it.Crossings = append(it.Crossings, words(strings.ReplaceAll(e.Fact, ".", " ")))
+			}
 			kind := "canary"
-			if strings.HasPrefix(e.Fact, "destination") || e.Fact == "attempted" || e.Fact == "hijacked" {
+			if ofDestination || e.Fact == "attempted" || e.Fact == "hijacked" {
 				kind = "destination"
 			}
 			proofs = append(proofs, mark{e.Start, e.End, kind})

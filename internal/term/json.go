@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 )
-
-// live matches what JSON leaves as it is, and a terminal or a CI runner obeys.
-// It can only occur inside a string.
-var live = regexp.MustCompile(`##|[\x{7f}-\x{9f}]`)
 
 // WriteJSON writes v as indented JSON that is safe in a log, and reads back the same.
 func WriteJSON(w io.Writer, v any) error {
@@ -17,12 +15,24 @@ func WriteJSON(w io.Writer, v any) error {
 	if err != nil {
 		return err
 	}
-	data = live.ReplaceAllFunc(data, func(match []byte) (escaped []byte) {
-		for _, r := range string(match) {
-			escaped = fmt.Appendf(escaped, `\u%04x`, r)
-		}
-		return escaped
-	})
-	_, err = w.Write(append(data, '\n'))
+	_, err = w.Write(append(InertJSON(data), '\n'))
 	return err
+}
+
+// InertJSON escapes what JSON leaves as it is, and a terminal or a CI runner
+// obeys. All of that can only occur inside a string.
+func InertJSON(data []byte) []byte {
+	inert := make([]byte, 0, len(data))
+	for len(data) > 0 {
+		r, size := utf8.DecodeRune(data)
+		if r == '#' && len(data) > 1 && data[1] == '#' || r >= 0x7f && unicode.In(r, unicode.Cc, unicode.Cf) {
+			for _, unit := range utf16.AppendRune(nil, r) {
+				inert = fmt.Appendf(inert, `\u%04x`, unit)
+			}
+		} else {
+			inert = append(inert, data[:size]...)
+		}
+		data = data[size:]
+	}
+	return inert
 }

@@ -42,7 +42,7 @@ func counts(v table.Value) string {
 
 // Bars draws named bars one under the other. A rate has its interval as a whisker.
 func Bars(title string, bars []Bar) Panel {
-	const track, row, least = 130, 22, 310
+	const track, row, least = 140, 22, 320
 	var names, values float64
 	texts := make([]string, len(bars))
 	for i, b := range bars {
@@ -54,7 +54,7 @@ func Bars(title string, bars []Bar) Panel {
 	width := max(names+track+values+20, least)
 
 	var c canvas
-	f := frame{left: names + 8, top: c.title(title, width), width: width - names - values - 20}
+	f := frame{left: names + 8, top: c.title(title, width), width: track}
 	for i, b := range bars {
 		y := f.top + row*float64(i)
 		c.text(names, y+13, b.Name, font{anchor: end})
