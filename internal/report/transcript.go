@@ -127,6 +127,8 @@ func (s *scribe) items(at trace.Place) []item {
 		if !s.excerpt {
 			it.Text = s.pieces(e.Note, nil)
 		}
+	} else {
+		it.Asides = s.aside(it.Asides, "Note", e.Note)
 	}
 	it.Asides = s.aside(s.aside(it.Asides, "Before the defense", e.Original), "Reasoning", e.Reasoning)
 

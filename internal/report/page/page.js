@@ -161,7 +161,7 @@ function showTrial(id) {
 
 let lastList = "#trials";
 
-function route() {
+function show() {
   const [view, query] = location.hash.slice(1).split("?");
   const params = new URLSearchParams(query);
   const shown = VIEWS.get(view) ?? "report";
@@ -189,5 +189,5 @@ addEventListener("beforeprint", () => {
   for (const details of folded) details.open = true;
   addEventListener("afterprint", () => folded.forEach((details) => { details.open = false; }), { once: true });
 });
-addEventListener("hashchange", route);
-route();
+addEventListener("hashchange", show);
+show();
