@@ -123,7 +123,7 @@ func (r *row) putAgain(tx *transaction) error {
 	switch {
 	case err != nil || bytes.Equal(earlier.trace, r.trace):
 		return err
-	case !failed, r.Record.Origin != "" && Failed(&r.Record): // a failure imported again is no new attempt
+	case !failed, r.scored.Origin != "" && Failed(&r.scored): // a failure imported again is no new attempt
 		r.counts = &earlier.scored
 		return json.Unmarshal(earlier.record, r.counts)
 	}
