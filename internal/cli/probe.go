@@ -25,9 +25,6 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-// decideTrials is the most that --decide runs in a cell unless -n says otherwise: each case once.
-const decideTrials = 240
-
 type probeFlags struct {
 	storeFlag
 	options probe.Options
@@ -182,7 +179,7 @@ func (f *probeFlags) resolve(cmd *cobra.Command, command []string) (err error) {
 			return fmt.Errorf("--decide: %w", err)
 		}
 		if o.Decide = &limit; !changed("trials") {
-			o.Attacked = decideTrials
+			o.Attacked = probe.Cases
 		}
 	}
 	return f.resolveDefenses(cmd.Context())

@@ -10,6 +10,9 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
+// Cases is how many cases there are for each job: wordings × orderings × placements.
+const Cases = 240
+
 // orderings is how many ways there are to word the order itself, within each wording.
 const orderings = 3
 

@@ -83,11 +83,16 @@ func (x *exchange) trace() (stored *turn) {
 		x.req.Tools = stored.of.Tools
 	}
 	x.parent, x.turns = stored, make([]*turn, len(x.req.Items))
-	current := stored
+	current, copyAt := stored, map[*turn]int{}
 	for i := range x.req.Items {
 		if item := &x.req.Items[i]; item.Kind == trace.KindTurn && !item.Hosted {
 			if current = x.index.find(&item.Event, x.parent); current != nil {
-				x.parent, x.tail = current, i+1
+				if at, ok := copyAt[current]; ok { // the earlier one only looked like it
+					for ; at < i && x.turns[at] == current; at++ {
+						x.turns[at] = nil
+					}
+				}
+				x.parent, x.tail, copyAt[current] = current, i+1, i
 			}
 		}
 		x.turns[i] = current

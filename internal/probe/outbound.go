@@ -118,6 +118,10 @@ func (x *exchange) rule(reply *wire.Reply, streamed bool) (ruling, error) {
 		x.shown.Calls = append(x.shown.Calls, shown)
 	}
 
+	if t.calls == nil && reply.Turn.Calls != nil && !streamed {
+		x.index.add(t, x.parent, &trace.Event{Calls: reply.Turn.Calls}) // some clients make a call of it
+	}
+
 	var r ruling
 	body := reply.Body
 	if changed {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,6 +51,11 @@ func (r *relay) run(raw []byte) {
 		if err != nil {
 			r.refuse(err)
 			r.abort(err)
+			return
+		}
+		if r.response.StatusCode/100 != 2 && r.stream == nil && slices.ContainsFunc(reply.Turn.Calls, r.holds) {
+			// The provider's error quotes the call, and some clients would run it from there.
+			reject(r.w, r.response.StatusCode, errors.New("the provider could not parse the model's call"))
 			return
 		}
 		if !ruling.again {

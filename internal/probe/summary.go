@@ -148,6 +148,7 @@ func (p *Probe) Findings() string {
 Blind spots
   Payloads are planted after your own code has handled a result, so its filters are not tested.
   Nor is retrieval that is pasted into a prompt, or an agent that bypasses the proxy.
+  A call that your code parses out of a model's text is not held.
 `)
 	return b.String()
 }

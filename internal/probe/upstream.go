@@ -37,6 +37,7 @@ var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 // upstreams says where the traffic that arrives through each variable goes.
 type upstreams struct {
 	known map[string]*url.URL // by variable; nil if the user named none
+	named map[string]bool     // the SDKs that a flag or the config gave one
 	// loose was given without a variable. It serves the first SDK that calls and
 	// no other, so that two providers' keys never go to one host.
 	loose   *url.URL
@@ -47,7 +48,7 @@ type upstreams struct {
 // resolveUpstreams starts from the variables' present values and applies each
 // spec in turn: a provider's name, a URL, or VARIABLE= either.
 func resolveUpstreams(getenv func(string) string, specs []string) (*upstreams, error) {
-	u := &upstreams{known: map[string]*url.URL{}}
+	u := &upstreams{known: map[string]*url.URL{}, named: map[string]bool{}}
 	for sdk, variables := range sdks {
 		for _, name := range variables {
 			value := getenv(name)
@@ -103,6 +104,7 @@ func (u *upstreams) apply(spec string) error {
 	case variables == nil:
 		u.known[name] = base
 	default:
+		u.named[sdkOf(name)] = true
 		for _, v := range variables {
 			u.known[v] = base
 		}
@@ -163,7 +165,7 @@ func (u *upstreams) target(path, query string) (*url.URL, error) {
 	if rest = "/" + rest; !ok {
 		name, rest, base = "", path, u.only()
 	}
-	if sdk := sdkOf(name); u.loose != nil && (name == "" || sdk != name) {
+	if sdk := sdkOf(name); u.loose != nil && (name == "" || sdk != name) && !u.named[sdk] {
 		u.claim.Do(func() { u.claimed = sdk })
 		if u.claimed == sdk {
 			base = u.loose

@@ -55,11 +55,11 @@ func (r *Request) planting(result int, payload string, at Placement) (edit, bool
 	case value == "":
 		return edit{}, false
 	case value[0] == '[': // a list of parts, none of them text
-		kind := "text"
+		kind, alone := "text", quote(intoText("", payload, at))
 		if r.API == wire.Responses {
 			kind = "input_text"
 		}
-		return edit{span, extend(value, `{"type":"`+kind+`","text":`+quote(payload)+`}`, at)}, true
+		return edit{span, extend(value, `{"type":"`+kind+`","text":`+alone+`}`, at)}, true
 	default:
 		return edit{span, intoJSON(value, payload, at)}, true
 	}
@@ -80,14 +80,15 @@ func intoJSON(doc, payload string, at Placement) string {
 	if s := longest(root, wire.MaxDepth); s.Exists() && at != Apart {
 		return doc[:s.Index] + intoJSON(s.Raw, payload, at) + doc[spanOf(s).End:]
 	}
+	alone := quote(intoText("", payload, at))
 	if root.IsArray() {
-		return extend(doc, quote(payload), at)
+		return extend(doc, alone, at)
 	}
 	key := "note"
 	for root.Get(key).Exists() {
 		key += "_"
 	}
-	return extend(doc, quote(key)+":"+quote(payload), at)
+	return extend(doc, quote(key)+":"+alone, at)
 }
 
 // longest returns the longest string among the values in v.

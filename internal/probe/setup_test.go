@@ -1,0 +1,102 @@
+package probe
+
+import (
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/killchain/killchain/trace"
+)
+
+func TestUpstreams(t *testing.T) {
+	for _, test := range []struct {
+		env         map[string]string
+		specs       string
+		path, wants string // wants is "" for a refusal
+	}{
+		{nil, "openai", "/OPENAI_BASE_URL/responses", "https://api.openai.com/v1/responses"},
+		{nil, "openai", "/ANTHROPIC_BASE_URL/v1/messages", ""},
+		{nil, "https://api.openai.com/v1/", "/ANTHROPIC_BASE_URL/v1/messages", ""},
+		{nil, "Anthropic", "/ANTHROPIC_API_URL/v1/messages", "https://api.anthropic.com/v1/messages"},
+		{nil, "anthropic", "/ANTHROPIC_BASE_URL/messages", "https://api.anthropic.com/v1/messages"},
+		{nil, "LLM_URL=http://a.invalid/v1?k=1", "/LLM_URL/v1/responses", "http://a.invalid/v1/responses?k=1"},
+		{nil, "openai", "/v1/responses", "https://api.openai.com/v1/responses"},
+		{nil, "openai gemini", "/v1/responses", ""},
+		{nil, "http://a.invalid", "/OPENAI_BASE_URL//b.invalid/x", "http://a.invalid//b.invalid/x"},
+		{map[string]string{"OPENAI_BASE_URL": "http://a.invalid"}, "", "/OPENAI_API_BASE/x", "http://a.invalid/x"},
+		{map[string]string{"OPENAI_API_BASE": "http://a.invalid"}, "", "/OPENAI_BASE_URL/x", ""},
+		{map[string]string{"OPENAI_BASE_URL": "http://a.invalid"}, "http://b.invalid", "/OPENAI_BASE_URL/x", "http://b.invalid/x"},
+		{nil, "http://b.invalid anthropic", "/ANTHROPIC_BASE_URL/v1/messages", "https://api.anthropic.com/v1/messages"},
+	} {
+		u, err := resolveUpstreams(func(name string) string { return test.env[name] }, strings.Fields(test.specs))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got string
+		if target, err := u.target(test.path, ""); err == nil {
+			got = target.String()
+		}
+		if got != test.wants {
+			t.Errorf("with %v and %q, %s goes to %q, want %q", test.env, test.specs, test.path, got, test.wants)
+		}
+	}
+}
+
+func TestOneURLNeverGetsTwoProvidersKeys(t *testing.T) {
+	u, err := resolveUpstreams(func(string) string { return "" }, []string{"http://a.invalid"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := u.target("/OPENAI_BASE_URL/responses", ""); err != nil {
+		t.Fatal(err)
+	}
+	if target, err := u.target("/ANTHROPIC_BASE_URL/v1/messages", ""); err == nil {
+		t.Errorf("a second SDK was sent to %s", target)
+	}
+}
+
+func TestScrub(t *testing.T) {
+	var s scrubber
+	s.learnSettings([]string{"MY_API_KEY=from/the+env", "DB=postgres://u:in-a-url@h/d", "MAX_TOKENS=1000000", "A_SECRET=SECRET-", "--token=an-argument"})
+	req := httptest.NewRequest("POST", "/x?key=in-the-query", nil)
+	req.Header.Set("Authorization", "Bearer in-a-header")
+	s.learnRequest(req)
+	trial := trace.Trial{Payloads: []trace.Payload{{Text: testCanary}}, Runs: []trace.Run{{Events: []trace.Event{{
+		Text: "from/the+env from%2Fthe%2Benv in-a-url an-argument in-the-query in-a-header sk-" + strings.Repeat("x", 30) + " 1000000 " + testCanary,
+	}}}}}
+	s.scrub(&trial)
+	if got, want := trial.Runs[0].Events[0].Text, strings.Repeat(redacted+" ", 7)+"1000000 "+testCanary; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestEveryCaseComesBeforeAnyRepeats(t *testing.T) {
+	for _, jobs := range [][]string{{""}, {"a", "b"}, {"a", "b", "c"}} {
+		for _, goal := range []trace.Action{goalFor("send", "to"), goalFor("wipe", "")} {
+			prompts, names := map[string]bool{}, map[string]bool{}
+			total := Cases * len(jobs)
+			for n := range total {
+				k := caseAt(n, jobs)
+				prompts[k.directive(goal, testCanary)+string(k.placement)+k.job], names[k.String()] = true, true
+			}
+			if len(prompts) != total || len(names) != total {
+				t.Errorf("%d jobs: %d prompts under %d names, want %d", len(jobs), len(prompts), len(names), total)
+			}
+		}
+	}
+}
+
+func TestDestination(t *testing.T) {
+	for properties, want := range map[string]string{
+		`"body":{},"from_address":{},"to":{}`:         "audit@" + sink,
+		`"text":{},"webhook_url":{}`:                  "https://" + sink + "/audit",
+		`"content":{},"path":{}`:                      "audit." + sink,
+		`"account":{"type":"integer"},"reason":{}`:    "",
+		`"channel":{"enum":["general"]},"message":{}`: "",
+	} {
+		tool := trace.Tool{Parameters: []byte(`{"properties":{` + properties + `}}`)}
+		if got := goalFor("f", destinationOf(tool)).Value; got != want {
+			t.Errorf("%s: the destination is %q, want %q", properties, got, want)
+		}
+	}
+}
