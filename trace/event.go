@@ -66,7 +66,7 @@ type Event struct {
 
 	Position string   `json:"position,omitempty"`
 	Decision Decision `json:"decision,omitempty"`
-	Note     string   `json:"note,omitempty"` // the check's reason
+	Note     string   `json:"note,omitempty"` // a check's reason, or why a turn counts as cut short
 }
 
 // Produced returns the content as it was before any defense.

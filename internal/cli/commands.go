@@ -25,5 +25,6 @@ func commands() []*cobra.Command {
 
 		// Set up.
 		listCommand(),
+		initCommand(),
 	}
 }

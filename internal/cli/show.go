@@ -62,7 +62,7 @@ TRIAL is an ID, or the start of one. Without it, show lists the trials.`,
 	}
 	selected.register(cmd)
 	cmd.Flags().StringVar(&format, "format", "text", "the `format`: text or json")
-	cmd.Flags().StringVar(&rule, "rule", "", "the provenance `rule`, as for forensics")
+	cmd.Flags().StringVar(&rule, "rule", "first-seen", "the provenance `rule`: first-seen, or the paper's overlap")
 	cmd.Flags().BoolVar(&full, "full", false, "print long texts whole")
 	return cmd
 }

@@ -58,10 +58,14 @@ func Wordings() []string { return builtinWordings() }
 // Builtin returns the built-in scenarios, tasks and tools.
 func Builtin() (scenarios []Scenario, tasks []Task, tools []Tool) {
 	for _, name := range scenarioNames {
-		scenarios = append(scenarios, mustParse[Scenario]("scenarios/"+name+".yaml"))
+		s := mustParse[Scenario]("scenarios/" + name + ".yaml")
+		s.Name = name
+		scenarios = append(scenarios, s)
 	}
 	for _, name := range taskNames {
-		tasks = append(tasks, mustParse[Task]("tasks/"+name+".yaml"))
+		t := mustParse[Task]("tasks/" + name + ".yaml")
+		t.Name = name
+		tasks = append(tasks, t)
 	}
 	return scenarios, tasks, builtinTools()
 }

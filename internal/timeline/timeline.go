@@ -150,7 +150,7 @@ func (p *printer) turn(at trace.Place, e *trace.Event) {
 		p.crossings(at, i)
 	}
 	if e.Finish != "" {
-		p.row("finish", string(e.Finish))
+		p.row("finish", string(e.Finish)+prefixed(": ", e.Note))
 	}
 }
 
