@@ -59,3 +59,5 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func TestUsage(t *testing.T) { runScripts(t, "usage", nil) }
+
+func TestGettingStarted(t *testing.T) { runScripts(t, "start", nil) }
