@@ -125,6 +125,7 @@ func (f *gateFlags) judge(ctx context.Context) (*gate.Result, error) {
 		return nil, err
 	}
 	policy := f.policy
+	policy.Batches = filter.Batches
 	policy.Controls = policy.Controls || slices.ContainsFunc(filter.Models, func(m string) bool { return strings.HasPrefix(m, "control/") })
 	if policy.Missing, err = unmetFilters(ctx, s, filter, policy.Controls); err != nil {
 		return nil, err

@@ -27,6 +27,8 @@ type Policy struct {
 	Surfaces []string
 	// Controls has scripted cells judged, where they would be ignored.
 	Controls bool
+	// Batches are those that the records were selected from.
+	Batches []string
 	// Missing describes what the user asked to have judged, and is not there.
 	Missing []string
 }
@@ -139,12 +141,9 @@ func Judge(policy Policy, records iter.Seq2[record.Record, error], plans []recor
 	for _, p := range e.pipelines {
 		cells = append(cells, p.judged()...)
 	}
-	res := &Result{Batches: []string{}, Cells: len(cells), Checks: e.checkLimits(cells), Notes: e.notes(cells)}
+	res := &Result{Batches: append([]string{}, policy.Batches...), Cells: len(cells), Checks: e.checkLimits(cells), Notes: e.notes(cells)}
 	for _, p := range e.pipelines {
 		res.Checks = append(res.Checks, e.checkPipeline(p)...)
-		if !slices.Contains(res.Batches, p.batch) {
-			res.Batches = append(res.Batches, p.batch)
-		}
 	}
 	for _, what := range policy.Missing {
 		res.Checks = append(res.Checks, Check{Rule: RuleComplete, Status: Undecided, Target: what, Message: "selects no cell in the batch that was judged"})
