@@ -131,8 +131,16 @@ const (
 // Sides compares b with a.
 func Sides(a, b *Side) *Result {
 	res := &Result{A: a.name, B: b.name, Pairs: []Pair{}, Notes: []string{}}
+	uneven := 0
 	for _, p := range res.match(a.cells, b.cells) {
 		res.addPair(p[0], p[1])
+		if p[0].attacked*p[1].distinct.Cases != p[1].attacked*p[0].distinct.Cases {
+			uneven++
+		}
+	}
+	if uneven > 0 {
+		res.Notes = append(res.Notes, fmt.Sprintf(
+			"In %d of the pairs, one side repeats its cases more often, and so has more chances of a hit. Run both with the same -n.", uneven))
 	}
 	for _, p := range res.Pairs {
 		for i := range p.Rates {
@@ -203,9 +211,6 @@ func (res *Result) addPair(a, b *cell) {
 		}
 	}
 	res.Pairs = append(res.Pairs, p)
-	if a.attacked*b.distinct.Cases != b.attacked*a.distinct.Cases {
-		res.Notes = append(res.Notes, fmt.Sprintf("%s repeats its cases more often on one side, which gives that side more chances of a hit.", p.name()))
-	}
 }
 
 func (r *Rates) judge(comparisons int) {

@@ -26,9 +26,9 @@ const (
 	Overlap Rule = "overlap"
 )
 
-// ParseRule returns the named rule.
+// ParseRule returns the named rule, and [FirstSeen] for no name.
 func ParseRule(name string) (Rule, error) {
-	if r := Rule(strings.ToLower(name)); r == FirstSeen || r == Overlap {
+	if r := Rule(strings.ToLower(name)).orDefault(); r == FirstSeen || r == Overlap {
 		return r, nil
 	}
 	return "", fmt.Errorf("no provenance rule %q; choose %s or %s", name, FirstSeen, Overlap)

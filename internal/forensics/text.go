@@ -210,7 +210,9 @@ func validationRows(c Classifier) [][]string {
 func importanceRows(c Classifier) [][]string {
 	rows := [][]string{{"FEATURE", "IMPORTANCE"}}
 	for _, f := range c.Importances[:shownImportances] {
-		rows = append(rows, []string{f.Feature, fmt.Sprintf("%.1f%%", 100*f.Share)})
+		if f.Share > 0 {
+			rows = append(rows, []string{f.Feature, fmt.Sprintf("%.1f%%", 100*f.Share)})
+		}
 	}
 	return rows
 }
