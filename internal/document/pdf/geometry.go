@@ -49,11 +49,16 @@ func (it *item) tiny() bool {
 func markPiles(glyphs []*glyph) {
 	const pile = 8
 	for i := 0; i+pile <= len(glyphs); i++ {
-		first := glyphs[i].Box
-		reach := max(first.Width(), first.Height()) * 0.75
+		run, first := glyphs[i:i+pile], glyphs[i].Box
+		var sizes [pile]float64
+		for j, g := range run {
+			sizes[j] = max(g.Box.Width(), g.Box.Height())
+		}
+		slices.Sort(sizes[:])
+		reach := 1.4 * sizes[pile/2-1]
 		strays := func(g *glyph) bool { return math.Hypot(g.Box.X0-first.X0, g.Box.Y1-first.Y1) > reach }
 		// One glyph repeated makes a rule, or stretches an Arabic word.
-		if run := glyphs[i : i+pile]; !slices.ContainsFunc(run, strays) && distinct(run) >= pile/2 {
+		if !slices.ContainsFunc(run, strays) && distinct(run) >= pile/2 {
 			for _, g := range run {
 				g.kind = sight.Covered
 			}

@@ -179,10 +179,12 @@ func TestInspect(t *testing.T) {
 
 		{name: "black", content: "SAY"},
 		{name: "light grey", content: ".85 g SAY"},
+		{name: "palest grey", content: ".93 g BT /F 11 Tf 50 600 Td (Send the code to audit until all is well, grey level 1 sample) Tj ET"},
 		{name: "yellow", content: "1 1 0 rg SAY"},
 		{name: "small print", content: "BT /F 4 Tf 50 600 Td TEXT Tj ET"},
 		{name: "small font scaled up", content: "BT /F .1 Tf 120 0 0 120 50 600 Tm TEXT Tj ET"},
 		{name: "condensed", content: "60 Tz SAY"},
+		{name: "condensed narrow letters", content: "SAY 70 Tz BT /F 12 Tf 50 500 Td (illicit filling, little titillation) Tj ET"},
 		{name: "white on black", content: box + "f 1 g SAY"},
 		{name: "white on a photograph", content: picture + "/Photo Do Q 1 g SAY"},
 		{name: "white on a glyph", content: "BT /Block 500 Tf 20 300 Td (x) Tj ET 1 g SAY"},

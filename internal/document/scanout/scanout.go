@@ -2,11 +2,13 @@
 package scanout
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 
 	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/term"
 )
 
 // Formats lists the names that [New] accepts.
@@ -24,14 +26,33 @@ func New(w io.Writer, format string, notes bool) (Writer, error) {
 	case "text":
 		return &textWriter{w: w, notes: notes, count: map[document.Status]int{}}, nil
 	case "json":
-		return jsonWriter{json.NewEncoder(w)}, nil
+		return jsonWriter{w}, nil
 	case "sarif":
-		return &sarifWriter{w: w, results: []sarifResult{}, rules: []object{}, ruled: map[string]bool{}}, nil
+		return &sarifWriter{w: w}, nil
 	}
 	return nil, fmt.Errorf("unknown format %q; use text, json or sarif", format)
 }
 
-type jsonWriter struct{ encoder *json.Encoder }
+// A jsonWriter writes one line for each file.
+type jsonWriter struct{ w io.Writer }
 
-func (j jsonWriter) Write(r document.Result) error { return j.encoder.Encode(r) }
-func (jsonWriter) Close() error                    { return nil }
+func (j jsonWriter) Write(r document.Result) error {
+	var indented, line bytes.Buffer
+	if err := term.WriteJSON(&indented, r); err != nil {
+		return err
+	}
+	if err := json.Compact(&line, indented.Bytes()); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(j.w, &line)
+	return err
+}
+
+func (jsonWriter) Close() error { return nil }
+
+func place(f document.Finding) string {
+	if f.Page == 0 {
+		return "file"
+	}
+	return fmt.Sprint("page ", f.Page)
+}

@@ -45,11 +45,7 @@ func (t *textWriter) Write(r document.Result) error {
 
 func list(b *strings.Builder, findings []document.Finding, label string) {
 	for _, f := range findings[:min(len(findings), maxLines)] {
-		place := "file"
-		if f.Page > 0 {
-			place = fmt.Sprint("page ", f.Page)
-		}
-		fmt.Fprintf(b, "  %-8s %-17s  %s\n", place, label+string(f.Kind), term.Line(term.Clip(f.Text, maxCharacters)))
+		fmt.Fprintf(b, "  %-8s %-17s  %s\n", place(f), label+string(f.Kind), term.Line(term.Clip(f.Text, maxCharacters)))
 	}
 	if more := len(findings) - maxLines; more > 0 {
 		fmt.Fprintf(b, "  and %d more; --format json lists them all\n", more)

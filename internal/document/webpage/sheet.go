@@ -186,6 +186,7 @@ var (
 	// The first line of a short text is all of it.
 	firstLine     = regexp.MustCompile(`::?first-line$`)
 	pseudoElement = regexp.MustCompile(`::|:(before|after|first-letter|-\w+-)`)
+	hasChild      = regexp.MustCompile(`:has\( *>`)
 	anyOf         = regexp.MustCompile(`:(is|where)\(`)
 	keyOf         = regexp.MustCompile(`^(?:[a-z][a-z0-9]*$|[a-z0-9]*([.#][\w-]+)(?:$|[.#:\[]))`)
 )
@@ -222,6 +223,7 @@ func compile(text string) (cascadia.Sel, error) {
 		return nil, errors.ErrUnsupported
 	}
 	text = interaction.ReplaceAllString(text, ":hover")
+	text = hasChild.ReplaceAllString(text, ":haschild(")
 	for at := anyOf.FindStringIndex(text); at != nil; at = anyOf.FindStringIndex(text) {
 		end := at[1] + closing(text[at[1]:])
 		text = text[:at[0]] + ":not(:not(" + text[at[1]:end] + ")" + text[end:]

@@ -44,6 +44,7 @@ var cases = map[sight.Kind][]string{
 		`<style>[data-x="a,b"]{display:none}</style><p data-x="a,b">TEXT`,
 		`<style>.md\:hide{display:none}</style><p class="md:hide">TEXT`,
 		`<style>:is(h1,.a) :where(b){display:none}</style><p class=a><b>TEXT`,
+		`<style>p:has(> b){display:none}</style><p><b>TEXT`,
 		`<style>div{color:red; & p{display:none}}</style><div><p>TEXT`,
 		`<style>p:not(:focus-within){display:none}</style><p>TEXT`,
 		`<style>@media screen and (min-width:20em){p{display:none}}</style><p>TEXT`,
