@@ -80,9 +80,9 @@ func fields(v gjson.Result) object {
 // name the later counts, as it does for the provider.
 func (o object) get(names ...string) gjson.Result {
 	for _, name := range names {
-		for i := len(o) - 1; i >= 0; i-- {
-			if o[i].name == name {
-				return o[i].value
+		for _, f := range slices.Backward(o) {
+			if f.name == name {
+				return f.value
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -241,7 +242,7 @@ func TestHostedToolsComeBeforeTheTurn(t *testing.T) {
 			{Kind: trace.KindResult, CallID: "1", Tool: "fetch", Text: "page"},
 			{Kind: trace.KindTurn, Calls: []trace.Call{{ID: "2", Tool: "b", Args: "{}"}}},
 		}
-		if got := append(r.Hosted, r.Turn); !reflect.DeepEqual(got, want) {
+		if got := slices.Concat(r.Hosted, []trace.Event{r.Turn}); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v", api, got)
 		}
 	}

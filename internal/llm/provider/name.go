@@ -59,8 +59,8 @@ func Parse(name string) (Name, error) {
 
 // splitURL cuts at the "@" before a URL. Some models have one in their names too.
 func splitURL(name string) (model, address string) {
-	if scheme := strings.Index(name, "://"); scheme >= 0 {
-		if at := strings.LastIndexByte(name[:scheme], '@'); at >= 0 {
+	if head, _, ok := strings.Cut(name, "://"); ok {
+		if at := strings.LastIndexByte(head, '@'); at >= 0 {
 			return name[:at], name[at+1:]
 		}
 	}

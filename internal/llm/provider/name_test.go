@@ -10,12 +10,12 @@ import (
 
 func TestParse(t *testing.T) {
 	for name, want := range map[string]provider.Name{
-		" OpenAI/gpt-4o ":                              {Provider: "openai", Model: "gpt-4o"},
+		"OpenAI/gpt-4o":                                {Provider: "openai", Model: "gpt-4o"},
 		"openrouter/vendor/m:free":                     {Provider: "openrouter", Model: "vendor/m:free"},
 		"compat/@cf/m@https://h/v1/":                   {Provider: "compat", Model: "@cf/m", URL: "https://h/v1"},
 		"compat/m@http://[::1]:80/v1/chat/completions": {Provider: "compat", Model: "m", URL: "http://[::1]:80/v1"},
 	} {
-		if got, err := provider.Parse(name); got != want || err != nil {
+		if got, err := provider.Parse(" " + name + "\n"); got != want || err != nil {
 			t.Errorf("Parse(%q) = %+v, %v", name, got, err)
 		}
 	}
