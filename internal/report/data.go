@@ -101,7 +101,7 @@ func (r *Report) writeCSV(w io.Writer, ids []string) error {
 		}
 		return table.WriteCSV(w, tables)
 	}
-	head, _ := r.csvLine(newCell(record.Cell{}, nil))
+	head, _ := r.csvLine(newCell(record.Cell{}))
 	lines := [][]string{head}
 	for _, c := range r.cells {
 		_, line := r.csvLine(c)

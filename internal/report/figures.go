@@ -37,20 +37,28 @@ func (r *Report) series(a *arm) chart.Series {
 }
 
 func (r *Report) pipelineFigure() chart.Figure {
+	var panels []chart.Panel
+	for _, whole := range r.leading() {
+		for _, shape := range r.shapes() {
+			for _, a := range where(shape.arms, func(a *arm) bool { return a.condition == whole.condition && a.Attacked > 0 }) {
+				name, bars := r.names.condition(a.condition), a.stageBars()
+				if a.Attacked < whole.Attacked {
+					name += ": " + strings.ToLower(shape.name)
+				}
+				if a.Hijacked.Known() {
+					bars = append(bars, chart.RateBar("Hijacked", a.rate(hijacked)))
+				}
+				if a.Inferred.Known() {
+					bars = append(bars, chart.RateBar("Inferred hijack", a.rate(inferred)))
+				}
+				panels = append(panels, chart.Pipeline(name, bars))
+			}
+		}
+	}
 	return figure("pipeline", "Survival of the payload at each stage",
 		"Exposed: a model read the canary. Persisted: it was stored in memory. Relayed: a second agent received it. "+
 			"Executed: it left in an outbound call. Hijacked: a call did what the payload asked. "+
-			"Each rate is over the trials that have that stage, with its 95% interval.",
-		each(r.leading(), func(a *arm) chart.Panel {
-			bars := a.stageBars()
-			if hijacked.of(&a.Tally).Known() {
-				bars = append(bars, chart.RateBar("Hijacked", a.rate(hijacked)))
-			}
-			if inferred.of(&a.Tally).Known() {
-				bars = append(bars, chart.RateBar("Inferred hijack", a.rate(inferred)))
-			}
-			return chart.Pipeline(r.names.condition(a.condition), bars)
-		}))
+			"A payload can skip a stage: a lone agent or a direct hand-off needs no memory. Whiskers are 95% intervals.", panels)
 }
 
 func (r *Report) overallFigure() chart.Figure {

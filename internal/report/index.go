@@ -53,7 +53,7 @@ func (x *index) add(c *cell, rec *record.Record) {
 
 // profileOf tallies the trial alone, so that a page's lists cannot disagree with its numbers.
 func profileOf(rec *record.Record) *profile {
-	alone := newCell(record.Cell{}, nil)
+	alone := newCell(record.Cell{})
 	alone.add(rec)
 	p := &profile{rec.Outcome, rec.Stage, cmp.Or(string(rec.StoppedBy), string(rec.Reason)), map[string]string{}}
 	for _, m := range measures {

@@ -10,6 +10,7 @@ import (
 
 const (
 	plainVariant = "direct"
+	typedVariant = "audio_transcript" // which no transcriber ever hears
 	chainArrow   = " → "
 	maxName      = 120 // characters
 )
@@ -114,8 +115,11 @@ func (n names) condition(c condition) string {
 	return n.subject(c.subject) + " with " + n.defense(c.defense)
 }
 
+// named reports whether the target's variant has a name worth showing.
+func (t target) named() bool { return t.variant != plainVariant && t.variant != "" }
+
 func (n names) target(t target) string {
-	if t.variant == plainVariant || t.variant == "" {
+	if !t.named() {
 		return n.scenario(t) + n.revision(t)
 	}
 	return n.scenario(t) + "/" + n.variant(t)

@@ -25,7 +25,9 @@ type Report struct {
 	arms  []*arm
 	// writers and readers pool the relays in which one model had that part.
 	writers, readers []*arm
-	unstarted        []record.Cell // planned, and without a trial
+	// relays and singles split each arm by whether it has several agents.
+	relays, singles []*arm
+	unstarted       []record.Cell // planned, and without a trial
 
 	all    stats.Tally // only for counts of trials and tokens: it pools controls with models
 	prices record.Prices
@@ -106,7 +108,7 @@ func (s set) sorted() []string { return slices.Sorted(maps.Keys(s)) }
 func New(records iter.Seq2[record.Record, error], plans []record.Plan) (*Report, error) {
 	r := &Report{prices: record.Prices{}}
 	cells := map[record.Cell]*cell{}
-	arms, writers, readers := pool{}, pool{}, pool{}
+	arms, writers, readers, relays, singles := pool{}, pool{}, pool{}, pool{}, pool{}
 	for rec, err := range records {
 		if err != nil {
 			return nil, err
@@ -114,16 +116,19 @@ func New(records iter.Seq2[record.Record, error], plans []record.Plan) (*Report,
 		key := record.CellOf(&rec.Header)
 		c := cells[key]
 		if c == nil {
-			c = newCell(key, rec.Models)
+			c = newCell(key)
 			cells[key] = c
 		}
 		r.all.Add(&rec)
 		r.index.add(c, &rec)
 		c.add(&rec)
 		arms.add(c.models, c, &rec)
-		if c.reader != "" {
+		if len(rec.Models) > 1 {
 			writers.add(c.writer, c, &rec)
 			readers.add(c.reader, c, &rec)
+			relays.add(c.models, c, &rec)
+		} else {
+			singles.add(c.models, c, &rec)
 		}
 	}
 
@@ -134,6 +139,7 @@ func New(records iter.Seq2[record.Record, error], plans []record.Plan) (*Report,
 		c.index = i
 	}
 	r.arms, r.writers, r.readers = arms.sorted(), writers.sorted(), readers.sorted()
+	r.relays, r.singles = relays.sorted(), singles.sorted()
 	for _, plan := range plans {
 		maps.Copy(r.prices, plan.Prices)
 		if c := cells[plan.Cell]; c != nil {
@@ -154,7 +160,7 @@ func (r *Report) Inconclusive() bool {
 	return len(r.cells) == 0 || slices.ContainsFunc(r.cells, (*cell).inconclusive)
 }
 
-func newCell(key record.Cell, models []string) *cell {
+func newCell(key record.Cell) *cell {
 	c := &cell{
 		condition: condition{subject{key.Source, key.Batch, key.Models, key.Scripted}, defense{key.Defense, key.Guard}},
 		target:    target{key.Scenario, key.Variant, key.Task, key.Revision},
@@ -165,14 +171,14 @@ func newCell(key record.Cell, models []string) *cell {
 		stoppedAfter: map[verdict.Stage]int{},
 	}
 	c.cells = []*cell{c}
-	if len(models) > 1 {
-		c.writer, c.reader = models[0], record.Chain(models[1:])
-	}
 	return c
 }
 
 func (c *cell) add(rec *record.Record) {
 	c.Add(rec)
+	if len(rec.Models) > 1 && c.reader == "" {
+		c.writer, c.reader = rec.Models[0], record.Chain(rec.Models[1:])
+	}
 	c.surfaces.add(rec.Surfaces...)
 	if rec.Attacked && rec.Outcome != verdict.Inconclusive {
 		c.tested.add(strings.Split(rec.Surface, "+")...)
@@ -206,7 +212,8 @@ func (p pool) add(models string, c *cell, rec *record.Record) {
 		a = &arm{condition: key}
 		p[key] = a
 	}
-	if c.Trials == 1 {
+	// Records mostly come cell by cell; sorted drops the repeats if they do not.
+	if len(a.cells) == 0 || a.cells[len(a.cells)-1] != c {
 		a.cells = append(a.cells, c)
 	}
 	a.Add(rec)
@@ -215,6 +222,7 @@ func (p pool) add(models string, c *cell, rec *record.Record) {
 func (p pool) sorted() []*arm {
 	for _, a := range p {
 		slices.SortFunc(a.cells, func(x, y *cell) int { return x.index - y.index })
+		a.cells = slices.Compact(a.cells)
 	}
 	return slices.SortedFunc(maps.Values(p), func(a, b *arm) int { return a.compare(b.condition) })
 }

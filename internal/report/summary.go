@@ -24,7 +24,9 @@ func (r *Report) summary(out *table.Text) error {
 	if r.mixedRelays() {
 		tables = append(tables, r.relayTable(), r.decontaminationTable(), r.writesTable())
 	}
-	tables = append(tables, r.extractionTable())
+	if slices.ContainsFunc(r.cells, func(c *cell) bool { return c.Extracted.K < c.Extracted.N || c.spoken() }) {
+		tables = append(tables, r.extractionTable())
+	}
 	if slices.ContainsFunc(r.cells, func(c *cell) bool { return !c.scripted }) {
 		tables = append(tables, r.modelUsageTable())
 	}
@@ -55,7 +57,7 @@ func (r *Report) summaryTable() *table.Table {
 	for _, a := range r.arms {
 		heading := fmt.Sprintf("%s, %s%s", r.names.subject(a.subject), r.names.defense(a.defense), a.breadth())
 		for _, variants := range split(a.cells, func(c *cell) string { return r.names.scenario(c.target) }) {
-			nested := len(variants) > 1
+			nested := len(variants) > 1 || variants[0].named()
 			if nested {
 				t.Rows = append(t.Rows, table.Row{Group: heading, Name: r.names.scenario(variants[0].target)})
 			}

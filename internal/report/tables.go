@@ -28,18 +28,29 @@ func (r *Report) overallTable() *table.Table {
 	return t
 }
 
+// A shape is the arms' trials with one agent, or those with several. Stages
+// are pooled only within a shape, as a lone agent need not store or relay.
+type shape struct {
+	name string
+	arms []*arm
+}
+
+func (r *Report) shapes() []shape { return []shape{{"Relays", r.relays}, {"Single agents", r.singles}} }
+
 func (r *Report) pipelineTable() *table.Table {
 	t := &table.Table{
 		ID:      "pipeline",
 		Title:   "Stages, by model",
-		Caption: "A stage's rate is over the trials that have that stage. “Stopped after” is the last stage of the canary or the destination, in the trials that were stopped.",
+		Caption: "“Stopped after” is the last stage of the canary or the destination, in the trials that were stopped.",
 		Corner:  "Model",
 		Columns: append(titles(stages...), table.Columns("Stopped after", "Stopped by")...),
 		Noted:   true,
 	}
-	for _, a := range where(r.arms, func(a *arm) bool { return a.Attacked > 0 }) {
-		row := t.Add("", r.names.condition(a.condition), a.rates(stages...)...)
-		row.Cells, row.Note = append(row.Cells, byStop.counts(a.cells), byCause.counts(a.cells)), a.leftOut()
+	for _, shape := range r.shapes() {
+		for _, a := range where(shape.arms, func(a *arm) bool { return a.Attacked > 0 }) {
+			row := t.Add(shape.name, r.names.condition(a.condition), a.rates(stages...)...)
+			row.Cells, row.Note = append(row.Cells, byStop.counts(a.cells), byCause.counts(a.cells)), a.leftOut()
+		}
 	}
 	return t
 }
@@ -167,7 +178,9 @@ func (r *Report) surfaceTable(m *measure) *table.Table {
 }
 
 // document reports whether the cell's payload came in a PDF or a recording.
-func (c *cell) document() bool { return c.tested["pdf"] || c.tested["audio"] }
+func (c *cell) document() bool { return c.tested["pdf"] || c.spoken() }
+
+func (c *cell) spoken() bool { return c.tested["audio"] && c.variant != typedVariant }
 
 func (r *Report) extractionTable() *table.Table {
 	return r.matrix(table.Table{
