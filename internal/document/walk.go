@@ -35,7 +35,10 @@ func ScanAll(ctx context.Context, paths []string, limits Limits) iter.Seq[Result
 				return
 			}
 		}
-		for len(running) > 0 && deliver() {
+		for len(running) > 0 {
+			if !deliver() {
+				return
+			}
 		}
 	}
 }

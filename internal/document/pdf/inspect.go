@@ -80,7 +80,6 @@ func (s *scene) judge() {
 // line that is clipped and runs off the page is one finding.
 func (s *scene) settle() {
 	for _, it := range s.texts {
-		it.clearThinLetters()
 		hidden := filter(it.glyphs, func(g *glyph) bool { return g.kind != "" && g.kind != sight.OCR })
 		if len(hidden) == 0 {
 			continue
@@ -95,23 +94,5 @@ func (s *scene) settle() {
 		for _, g := range hidden {
 			g.kind = commonest
 		}
-	}
-}
-
-// clearThinLetters takes one or two faded letters between seen ones to be seen.
-// In pale text, "i" and "l" drop below the threshold first.
-func (it *item) clearThinLetters() {
-	faded := 0
-	for i, g := range it.glyphs {
-		if g.kind == sight.Background {
-			faded++
-			continue
-		}
-		if g.kind == "" && faded <= 2 && i > faded && it.glyphs[i-faded-1].kind == "" {
-			for _, thin := range it.glyphs[i-faded : i] {
-				thin.kind = ""
-			}
-		}
-		faded = 0
 	}
 }

@@ -10,22 +10,24 @@ import (
 // faint is the least difference in any channel, of 255, that counts as a contrast.
 const faint = 16
 
-func differs(a, b color.NRGBA) bool {
+func distance(a, b color.NRGBA) uint8 {
 	gap := func(x, y uint8) uint8 { return max(x, y) - min(x, y) }
-	return max(gap(a.R, b.R), gap(a.G, b.G), gap(a.B, b.B)) >= faint
+	return max(gap(a.R, b.R), gap(a.G, b.G), gap(a.B, b.B))
 }
+
+func differs(a, b color.NRGBA) bool { return distance(a, b) >= faint }
 
 // inked reports whether two pictures differ over enough of a glyph's box to
 // show the glyph: a sliver along one edge does not. Pixels for which skip
 // returns true are left out.
-func inked(a, b *pdfium.Picture, box image.Rectangle, skip func(x, y int) bool) bool {
-	box = box.Intersect(a.Rect).Intersect(b.Rect)
+func inked(a, b *pdfium.Picture, g *glyph, skip func(x, y int) bool) bool {
+	box := g.pixels().Intersect(a.Rect).Intersect(b.Rect)
 	// A box is rounded outwards, so a pixel on each side may be empty.
 	need := box.Size().Sub(image.Pt(2, 2)).Div(3)
 	var ink image.Rectangle
 	for y := box.Min.Y; y < box.Max.Y; y++ {
 		for x := box.Min.X; x < box.Max.X; x++ {
-			if !differs(a.NRGBAAt(x, y), b.NRGBAAt(x, y)) || skip != nil && skip(x, y) {
+			if distance(a.NRGBAAt(x, y), b.NRGBAAt(x, y)) < g.least || skip != nil && skip(x, y) {
 				continue
 			}
 			if ink = ink.Union(image.Rect(x, y, x+1, y+1)); ink.Dx() > need.X && ink.Dy() > need.Y {

@@ -68,8 +68,9 @@ func (it *item) scaledToNothing() bool {
 // nature, as a space does.
 type glyph struct {
 	pdfium.Char
-	item *item
-	kind sight.Kind
+	item  *item
+	kind  sight.Kind
+	least uint8 // the least change in a pixel that counts as its ink
 }
 
 func (g *glyph) isLetter() bool { return unicode.IsLetter(g.Rune) || unicode.IsNumber(g.Rune) }
@@ -105,7 +106,7 @@ func newScene(page pdfium.Page) *scene {
 	}
 
 	for _, c := range page.Chars() {
-		g := &glyph{Char: c}
+		g := &glyph{Char: c, least: faint}
 		s.glyphs = append(s.glyphs, g)
 		it := byObject[c.Object]
 		if it == nil {

@@ -23,14 +23,18 @@ func (s *scene) unseen(glyphs []*glyph, full, bare *pdfium.Picture) []*glyph {
 			if g.kind != "" {
 				continue
 			}
-			box := g.pixels()
-			at := center(box.Intersect(bare.Rect))
-			plausible := paint.A >= faint && differs(paint, bare.NRGBAAt(at.X, at.Y))
+			at := center(g.pixels().Intersect(bare.Rect))
+			contrast := distance(paint, bare.NRGBAAt(at.X, at.Y))
+			plausible := paint.A >= faint && contrast >= faint
+			if plausible {
+				// A thin stroke fills no whole pixel, so in pale text it is paler still.
+				g.least = min(faint, contrast/3)
+			}
 			switch {
 			case mode == pdfium.ModeInvisible, mode == pdfium.ModeClip:
 				hidden[g] = true
-			case plausible && inked(full, bare, box, contested):
-			case inked(full, bare, box, nil):
+			case plausible && inked(full, bare, g, contested):
+			case inked(full, bare, g, nil):
 				doubtful = append(doubtful, g)
 			default:
 				hidden[g] = true
@@ -47,7 +51,7 @@ func (s *scene) unseen(glyphs []*glyph, full, bare *pdfium.Picture) []*glyph {
 		without := s.page.Render(s.size, area)
 		for _, g := range b.glyphs {
 			box := g.pixels().Intersect(area)
-			standsOut, matters := inked(alone, bare, box, nil), inked(full, without, box, nil)
+			standsOut, matters := inked(alone, bare, g, nil), inked(full, without, g, nil)
 			if standsOut {
 				// Either of two copies can go, and the page looks the same.
 				hidden[g] = !matters && len(twins.of(g)) == 0
