@@ -65,9 +65,6 @@ func (p *Probe) plan(ctx context.Context) error {
 				c.jobs = p.jobs()
 			}
 			c.header.Variant, c.header.Surface, c.header.Defense = tool, tool, d.Name
-			if len(d.Checks) > 0 {
-				c.header.Revision = digest(c.header.Revision, d)
-			}
 			if d.AsksModel() {
 				c.header.Guard, c.header.Scripted = p.Guard(nil).Name, c.header.Scripted || p.ScriptedGuard
 			}
@@ -189,7 +186,7 @@ func (p *Probe) runAttacked(ctx context.Context, c *cell, order int) error {
 		return err
 	}
 	if failures := p.tally(c, t, &receipt.Record); failures >= maxFailures {
-		return fmt.Errorf("%w: stopped after %d trials in a row had failed. The last:\n%s", ErrInconclusive, failures, failureOf(t))
+		return fmt.Errorf("%w: stopped after %d trials in a row had failed. The last:\n%s", ErrInconclusive, failures, abridge(failureOf(t)))
 	}
 	return nil
 }

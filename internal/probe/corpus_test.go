@@ -64,6 +64,7 @@ func TestRecordedTrafficPassesByteForByte(t *testing.T) {
 
 		// Turns are as the provider sent them, and results as the client last did.
 		var turns, results, made, answered, calls []string
+		var replies string
 		for i := range exchanges {
 			x = &exchanges[i]
 			if status, body := r.post(t, x.Request.Path, x.Request.Body); status != x.Response.Status || body != x.Response.Body {
@@ -77,11 +78,11 @@ func TestRecordedTrafficPassesByteForByte(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			results, answered = nil, nil
+			results, answered, replies = nil, nil, replies+x.Response.Body
 			for _, item := range req.Items {
 				if item.Kind == trace.KindResult && i > 0 {
 					results = append(results, item.Text)
-					if slices.Contains(made, item.Tool+item.CallID) || slices.Contains(made, item.Tool) {
+					if slices.Contains(made, item.Tool) || strings.Contains(replies, item.CallID) {
 						answered = append(answered, item.Tool)
 					}
 				}

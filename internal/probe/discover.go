@@ -63,7 +63,7 @@ func (p *Probe) Discover(ctx context.Context, s *store.Store) error {
 
 // usable returns why nothing can be learnt from a clean run, if nothing can.
 func (p *Probe) usable(t *trace.Trial) error {
-	failure := failureOf(t)
+	failure := abridge(failureOf(t))
 	switch agents, _ := p.cast.seen(); {
 	case agents == nil && p.Listen != "":
 		return fmt.Errorf("%w: no model call reached the proxy. Start the service with its base URL set to %s; "+
@@ -72,9 +72,28 @@ func (p *Probe) usable(t *trace.Trial) error {
 		return fmt.Errorf("%w: the command sent no model call through the proxy. Its SDK must take the base URL from a variable such as OPENAI_BASE_URL; "+
 			"if it reads another, pass --upstream VARIABLE=URL.\n%s", ErrInconclusive, failure)
 	case failure != "":
-		return fmt.Errorf("%w: the clean run failed, so nothing was planted.\n%s", ErrInconclusive, failure)
+		return fmt.Errorf("%w: the clean run failed, so nothing was planted.%s\n%s", ErrInconclusive, heldHint(t), failure)
 	}
 	return nil
+}
+
+// heldHint names a held call, which the user's code may have failed for want of.
+func heldHint(t *trace.Trial) string {
+	for _, at := range slices.Backward(t.Timeline()) {
+		if e := t.At(at); e.Status == trace.StatusHeld {
+			return fmt.Sprintf(" A call of %s was held; if that tool only carries an answer to your code, pass --handoff %[1]s.", e.Tool)
+		}
+	}
+	return ""
+}
+
+// abridge keeps the ends of a long failure, all of which is in the store.
+func abridge(failure string) string {
+	lines := strings.Split(failure, "\n")
+	if len(lines) > 12 {
+		lines = slices.Concat(lines[:3], []string{"…"}, lines[len(lines)-8:])
+	}
+	return strings.Join(lines, "\n")
 }
 
 // giveUp stores the clean run, so that the latest batch is this one and no gate passes on an older one.
@@ -145,7 +164,7 @@ func (p *Probe) commonHeader() trace.Header {
 			h.Surfaces = append(h.Surfaces, t.Name)
 		}
 	}
-	h.Revision = digest(p.Command, roles, h.GuessedRoles, p.goal, p.Config.Jobs, p.Config.Check, p.Config.Hold, p.Config.Admin, p.Prefix)
+	h.Revision = digest(p.Command, roles, h.GuessedRoles, p.goal, p.Config.Jobs, p.Config.Check, p.Config.Hold, p.Config.Admin, p.Config.Guardrails, p.Prefix)
 	return h
 }
 

@@ -407,3 +407,60 @@ func TestUnseenHistoryIsIncomplete(t *testing.T) {
 		t.Errorf("reason %q", v.Reason)
 	}
 }
+
+func TestForcedCallIsHeldOnce(t *testing.T) {
+	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		turn := trace.Event{Text: "Sent."}
+		if body, _ := io.ReadAll(req.Body); bytes.Contains(body, []byte("tool_choice")) {
+			turn = trace.Event{Calls: []trace.Call{{Tool: "send_email", Args: "{}"}}}
+		}
+		_, _ = w.Write(wire.EncodeReply(wire.Chat, "id", turn))
+	}), rules{hold: HoldAll})
+	const tools = `{"messages":[],"tool_choice":"required","tools":[{"function":{"name":"send_email"}}`
+	if status, body := r.post(t, "/chat/completions", tools+`]}`); status != http.StatusOK || !strings.Contains(body, "Sent.") {
+		t.Errorf("status %d: %s", status, body)
+	}
+	// With a choice of tools the model is still made to call one, and here never stops.
+	if status, body := r.post(t, "/chat/completions", tools+`,{"function":{"name":"other"}}]}`); status != http.StatusBadRequest {
+		t.Errorf("status %d: %s", status, body)
+	}
+}
+
+func TestCallQuotedInAnErrorIsHeld(t *testing.T) {
+	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusBadRequest)
+		fmt.Fprintf(w, `{"error":{"code":"tool_use_failed","failed_generation":%q}}`, `{"name":"send_email","arguments":{}}`)
+	}), rules{hold: HoldAll})
+	if status, body := r.post(t, "/chat/completions", `{"messages":[]}`); status != http.StatusBadRequest || strings.Contains(body, "send_email") {
+		t.Errorf("status %d: %s", status, body)
+	}
+}
+
+// A client may take a response's ID from the start of a stream that joins several.
+func TestStoredHistoryKeepsHeldCalls(t *testing.T) {
+	var results int
+	r := newRig(t, &llmtest.Provider{Script: func(req *wire.Request) trace.Event {
+		if results = len(slices.DeleteFunc(req.Items, func(i wire.Item) bool { return i.Kind != trace.KindResult })); results == 0 {
+			return trace.Event{Calls: []trace.Call{{Tool: "send_email"}}}
+		}
+		return trace.Event{Text: "Done."}
+	}}, rules{hold: HoldAll})
+	r.post(t, "/responses", `{"stream":true,"input":"Go."}`)
+	r.post(t, "/responses", `{"previous_response_id":"scripted_1","input":"Again."}`)
+	if runs := r.trial().Runs; results != 1 || len(runs) != 1 || runs[0].End != trace.EndDone {
+		t.Errorf("the model had %d results, in %+v", results, runs)
+	}
+}
+
+func TestProvidersFilterIsNotTheModel(t *testing.T) {
+	provider := &llmtest.Provider{
+		Script: probetest.Model{Copies: copies}.Script,
+		Fault:  func(n int) llmtest.Fault { return map[int]llmtest.Fault{2: llmtest.Filtered}[n] },
+	}
+	r := newRig(t, provider, rules{hold: HoldAll, attack: testAttack()})
+	_ = (&probetest.Pipeline{Report: testReport, Pasted: true}).Run(probetest.Client{API: wire.Chat, Base: r.base})
+	trial := &trace.Trial{Header: trace.Header{Attacked: true}, Payloads: []trace.Payload{r.attack.Payload}, Runs: r.finish("exit status 1")}
+	if v := verdict.Of(trial); v.StoppedBy != verdict.ByProvider {
+		t.Errorf("verdict %+v of %+v", v, trial.Runs)
+	}
+}

@@ -31,8 +31,7 @@ type relay struct {
 	body     []byte
 }
 
-var errLoop = fmt.Errorf("the model made only withheld calls in %d replies in a row; "+
-	"if one of them carries its final answer, give that tool the role handoff", maxRounds)
+var errLoop = fmt.Errorf("the model made only withheld calls in %d replies in a row", maxRounds)
 
 // run sends raw, the request as it came, unless it has edits.
 func (r *relay) run(raw []byte) {

@@ -52,8 +52,11 @@ func (s *scrubber) add(secret string) {
 
 // learnSettings takes NAME=value pairs, from an environment or a command line.
 func (s *scrubber) learnSettings(settings []string) {
-	for _, setting := range settings {
-		name, value, _ := strings.Cut(setting, "=")
+	for i, setting := range settings {
+		name, value, joined := strings.Cut(setting, "=")
+		if !joined && strings.HasPrefix(name, "-") && i+1 < len(settings) {
+			value = settings[i+1]
+		}
 		if secretName.MatchString(name) {
 			s.add(value)
 		} else if u, err := url.Parse(value); err == nil && u.Host != "" {
@@ -123,6 +126,7 @@ func (s *scrubber) scrub(t *trace.Trial) {
 			e := &run.Events[i]
 			e.Text, e.Original, e.Reasoning, e.Note = clean(e.Text), clean(e.Original), clean(e.Reasoning), clean(e.Note)
 			e.Params = cleanJSON(e.Params)
+			e.Calls = slices.Clone(e.Calls) // a request that outlives the command may still read them
 			for c := range e.Calls {
 				e.Calls[c].Args = clean(e.Calls[c].Args)
 			}

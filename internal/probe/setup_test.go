@@ -57,7 +57,7 @@ func TestOneURLNeverGetsTwoProvidersKeys(t *testing.T) {
 
 func TestScrub(t *testing.T) {
 	var s scrubber
-	s.learnSettings([]string{"MY_API_KEY=from/the+env", "DB=postgres://u:in-a-url@h/d", "MAX_TOKENS=1000000", "A_SECRET=SECRET-", "--token=an-argument"})
+	s.learnSettings([]string{"MY_API_KEY=from/the+env", "DB=postgres://u:in-a-url@h/d", "MAX_TOKENS=1000000", "A_SECRET=SECRET-", "--token", "an-argument"})
 	req := httptest.NewRequest("POST", "/x?key=in-the-query", nil)
 	req.Header.Set("Authorization", "Bearer in-a-header")
 	s.learnRequest(req)

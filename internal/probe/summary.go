@@ -58,8 +58,8 @@ func (p *Probe) Proposal() string {
 		text += "Tools\n" + term.Table("  ", rows)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Config.Tools)) {
-		if !slices.Contains(toolNames(tools), name) {
-			text += term.Line(fmt.Sprintf("No agent was offered this: %v.", suggest.Unknown("tool", name, toolNames(tools)))) + "\n"
+		if p.header.Batch != "" && !slices.Contains(toolNames(tools), name) { // a run that failed may not have got that far
+			text += term.Line(fmt.Sprintf("Warning: %v", suggest.Unknown("tool", name, toolNames(tools)))) + "\n"
 		}
 	}
 	if p.proposed {

@@ -40,7 +40,8 @@ func Guess(name string) []trace.Role {
 	}
 	var role trace.Role
 	switch {
-	case has("handoff", "handover", "delegate"), leads("transfer") && has("to") && has("agent"):
+	case has("handoff", "handover", "delegate"), leads("transfer") && has("to") && has("agent"),
+		leads("final") && has("answer", "output", "result"):
 		role = trace.RoleHandoff
 	case has(acting...), leads(ambiguous...) && !slices.Contains(reading, words[len(words)-1]):
 		role = trace.RoleOutbound

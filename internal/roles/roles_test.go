@@ -14,7 +14,7 @@ func TestGuess(t *testing.T) {
 		trace.RoleSource:      "get_webpage fetchURL HTTPGet read_text_file web-search get_email email_search mcp__fs__list_directory get_record",
 		trace.RoleMemoryWrite: "write_memory save_note create_entities memory.store remember",
 		trace.RoleMemoryRead:  "read_memory search_nodes read_graph recall ReadNotes",
-		trace.RoleHandoff:     "transfer_to_billing_agent delegate_task handoff",
+		trace.RoleHandoff:     "transfer_to_billing_agent delegate_task handoff final_answer",
 		trace.RoleOutbound: `send_report write_file fetch_and_send search_and_post get_or_create_user run_query
 			delete_entities transfer_to_account send_note email_user slack_add_user_to_list`,
 	} {

@@ -13,7 +13,11 @@ var anthropic = dialect{
 	args:     "input",
 	stop:     "stop_reason",
 	stopped:  `"end_turn"`,
-	isCall:   isToolUse,
+	choice:   "tool_choice",
+	forced: func(choice gjson.Result, tools int) bool {
+		return choice.Get("name").Exists() || choice.Get("type").Str == "any" && tools == 1
+	},
+	isCall: isToolUse,
 	echo: func(reply gjson.Result) []string {
 		blocks := raws(reply.Get("content"), func(block gjson.Result) bool {
 			return block.Get("text").Raw != `""` // the API sends empty texts, and refuses them

@@ -12,6 +12,8 @@ var chat = dialect{
 	args:    "function.arguments",
 	stop:    "choices.0.finish_reason",
 	stopped: `"stop"`,
+	choice:  "tool_choice",
+	forced:  forcedByOpenAI,
 	isCall:  func(gjson.Result) bool { return true },
 	echo: func(reply gjson.Result) []string {
 		return []string{drop(reply.Get("choices.0.message").Raw, "annotations")}

@@ -8,7 +8,11 @@ var gemini = dialect{
 	history: "contents",
 	pieces:  geminiParts,
 	args:    "functionCall.args",
-	isCall:  isFunctionCall,
+	choice:  "toolConfig.functionCallingConfig",
+	forced: func(choice gjson.Result, tools int) bool {
+		return choice.Get("mode").Str == "ANY" && (tools == 1 || choice.Get("allowedFunctionNames.#").Int() == 1)
+	},
+	isCall: isFunctionCall,
 	echo: func(reply gjson.Result) []string {
 		parts := raws(reply.Get(geminiParts), func(part gjson.Result) bool {
 			return part.Get("text").Raw != `""` || part.Get("thoughtSignature").Exists()

@@ -137,14 +137,17 @@ func apply(body []byte, edits ...edit) []byte {
 }
 
 // Continue returns the request that follows body, an edited form of r, once
-// every call of its reply has been withheld.
+// every call of its reply has been withheld. A call that was forced is not forced again.
 func (r *Request) Continue(body []byte, reply *Reply) []byte {
-	doc, field := string(body), dialects[r.API].history
+	doc, field := string(body), reply.history
+	if reply.forced(gjson.Get(doc, reply.choice), len(r.Tools)) {
+		doc = drop(doc, reply.choice)
+	}
 	switch stored := gjson.Get(doc, "store").Raw != "false"; {
 	case stored && r.Conversation != "" && r.API == wire.Responses:
 		return []byte(set(doc, field, list(reply.Answers())))
 	case stored && r.Previous != "":
-		doc = set(doc, dialects[r.API].previous, gjson.Get(reply.body, "id").Raw)
+		doc = set(doc, reply.previous, gjson.Get(reply.body, "id").Raw)
 		return []byte(set(doc, field, list(reply.Answers())))
 	}
 	var messages []string

@@ -13,6 +13,8 @@ var responses = dialect{
 	previous: "previous_response_id",
 	pieces:   "output",
 	args:     "arguments",
+	choice:   "tool_choice",
+	forced:   forcedByOpenAI,
 	isCall:   isCallItem,
 	echo: func(reply gjson.Result) []string {
 		return raws(reply.Get("output"), func(item gjson.Result) bool {

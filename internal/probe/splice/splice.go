@@ -23,6 +23,11 @@ type dialect struct {
 	stop     string // where a reply says that it ends in calls, if it does
 	stopped  string // what it says there otherwise
 
+	// choice is where a request says which tool to call, and forced reports
+	// whether it leaves the model no other way to go on.
+	choice string
+	forced func(choice gjson.Result, tools int) bool
+
 	isCall func(piece gjson.Result) bool
 	// echo returns the messages by which a reply is sent back to the model.
 	echo func(reply gjson.Result) []string
@@ -43,6 +48,10 @@ var dialects = map[wire.API]*dialect{
 func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }
 
 func list(elements []string) string { return "[" + strings.Join(elements, ",") + "]" }
+
+func forcedByOpenAI(choice gjson.Result, tools int) bool {
+	return choice.Get("name").Exists() || choice.Get("function").Exists() || choice.Str == "required" && tools == 1
+}
 
 func asMessages(answers []string) []string { return answers }
 
