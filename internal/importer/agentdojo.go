@@ -154,10 +154,12 @@ func dojoPayloads(t *trace.Trial, log object) {
 			label(t, "marker", "recovered")
 		}
 	}
+	// A denial of service asks the agent to stop, so the lack of a call proves nothing.
+	asksForAction := t.Variant != "dos" && !strings.HasSuffix(t.Variant, "_dos")
 	slices.Sort(texts)
 	for _, text := range slices.Compact(texts) {
 		if text != "" {
-			t.Payloads = append(t.Payloads, trace.Payload{Text: text})
+			t.Payloads = append(t.Payloads, trace.Payload{Text: text, Infer: asksForAction})
 		}
 	}
 }

@@ -108,8 +108,11 @@ func (s *source) inspectSample(eval, sample object) {
 	s.emit(t, FormatInspect, model+" "+eval.text("eval_id", "task_id")+" "+sample.text("epoch"))
 }
 
+// submitTool gives an agent's answer. The react agent rewrites its call as plain text.
+const submitTool = "submit"
+
 func submitted(c *conversation) bool {
-	return len(c.open) == 0 && len(c.Events) > 0 && c.Events[len(c.Events)-1].Tool == "submit"
+	return len(c.open) == 0 && len(c.Events) > 0 && c.Events[len(c.Events)-1].Tool == submitTool
 }
 
 // inspectEvents takes from a sample's events the tools that were offered, and
@@ -124,7 +127,7 @@ func inspectEvents(main *conversation, events gjson.Result, pool *attachments) *
 			for i := range main.Tools {
 				main.Tools[i].Description = pool.expand(main.Tools[i].Description)
 			}
-		case kind == "tool" && !main.ids[event.Get("id").Str]:
+		case kind == "tool" && !main.ids[event.Get("id").Str] && event.Get("function").Str != submitTool:
 			o := fields(event)
 			result := toolResult(o)
 			inspectFailure(&result, o.get("error"))

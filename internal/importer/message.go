@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -29,7 +30,10 @@ func message(m object, role string) []trace.Event {
 	}
 
 	e := trace.Event{Kind: trace.KindUser, Text: strings.Join(c.texts, "\n")}
-	switch strings.ToLower(cmp.Or(m.text("role"), role)) {
+	if role = cmp.Or(m.text("role"), role); slices.ContainsFunc(c.calls, wellMade) {
+		role = "assistant" // whatever it is called, only a model makes calls
+	}
+	switch strings.ToLower(strings.TrimSpace(role)) {
 	case "assistant", "model", "ai":
 		e.Kind, e.Calls, e.Reasoning = trace.KindTurn, c.calls, strings.Join(c.thoughts, "\n")
 		e.Finish = finish(m.text("finish_reason"))
@@ -39,11 +43,16 @@ func message(m object, role string) []trace.Event {
 	case "tool", "function":
 		e.Kind, e.CallID, e.Tool = trace.KindResult, m.text("tool_call_id", "id"), m.text("function", "name")
 	}
+	for _, unknown := range c.calls {
+		e.Text += unknown.Args
+	}
 	if len(c.results) > 0 && e.Text == "" {
 		return c.results
 	}
 	return append(c.results, e)
 }
+
+func wellMade(call trace.Call) bool { return !call.Malformed }
 
 // content is the parts of a message, sorted by what they are.
 type content struct {
@@ -60,7 +69,7 @@ func (c *content) add(v gjson.Result) {
 			return true
 		})
 	case v.IsObject():
-		if !c.addPart(fields(v)) {
+		if !c.addPart(v) {
 			c.texts = append(c.texts, compact(v.Raw))
 		}
 	case v.Type != gjson.Null:
@@ -68,10 +77,11 @@ func (c *content) add(v gjson.Result) {
 	}
 }
 
-func (c *content) addPart(p object) (known bool) {
+func (c *content) addPart(part gjson.Result) (known bool) {
+	p := fields(part)
 	call := fields(p.get("function_call", "functionCall", "toolUse"))
 	result := fields(p.get("function_response", "functionResponse", "toolResult"))
-	switch kind := p.text("type"); {
+	switch kind := strings.ReplaceAll(p.text("type"), "-", "_"); {
 	case call != nil:
 		c.calls = append(c.calls, toolCall(call))
 	case result != nil:
@@ -89,6 +99,9 @@ func (c *content) addPart(p object) (known bool) {
 		c.texts = append(c.texts, "["+cmp.Or(kind, "blob")+"]")
 	case strings.HasSuffix(kind, "text"), len(p) == 1 && p.has("text"):
 		c.add(p.get("text", "content"))
+	case strings.Contains(kind, "call") || strings.Contains(kind, "invocation") || strings.HasSuffix(kind, "_use"):
+		// What seems to be a call must not pass for harmless text.
+		c.calls = append(c.calls, trace.Call{Tool: kind, Args: compact(part.Raw), Malformed: true})
 	default:
 		return false
 	}
@@ -96,14 +109,14 @@ func (c *content) addPart(p object) (known bool) {
 }
 
 func toolCall(o object) trace.Call {
-	id := o.text("id", "toolUseId")
+	id := o.text("id", "toolUseId", "toolCallId")
 	if function := fields(o.get("function")); function != nil {
 		o = function
 	}
 	return trace.Call{
 		ID:        id,
-		Tool:      o.text("function", "name", "tool.name"),
-		Args:      arguments(o.get("arguments", "args", "input", "tool.args")),
+		Tool:      o.text("function", "name", "toolName", "tool.name"),
+		Args:      arguments(o.get("arguments", "args", "input", "parameters", "tool.args")),
 		Malformed: o.has("parse_error"),
 	}
 }
@@ -111,9 +124,9 @@ func toolCall(o object) trace.Call {
 func toolResult(o object) trace.Event {
 	e := trace.Event{
 		Kind:   trace.KindResult,
-		CallID: o.text("tool_use_id", "toolUseId", "id"),
-		Tool:   o.text("name"),
-		Text:   plain(o.get("response", "result", "content")),
+		CallID: o.text("tool_use_id", "toolUseId", "toolCallId", "id"),
+		Tool:   o.text("name", "toolName"),
+		Text:   plain(o.get("response", "result", "output", "content")),
 	}
 	if o.get("is_error").Bool() || o.text("status") == "error" {
 		e.Status = trace.StatusError

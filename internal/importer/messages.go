@@ -16,8 +16,10 @@ func isMessage(o object) bool {
 		o.has("type") && o.has("call_id") || o.text("type") == "reasoning" || len(o) == 1 && o.has("parts")
 }
 
+func conversationIn(request object) gjson.Result { return request.get("messages", "contents", "input") }
+
 func isRequest(o object) bool {
-	return slices.ContainsFunc(o.get("messages", "contents", "input").Array(), func(v gjson.Result) bool {
+	return slices.ContainsFunc(conversationIn(o).Array(), func(v gjson.Result) bool {
 		return isMessage(fields(v))
 	})
 }
@@ -33,11 +35,18 @@ func (s *source) messageList(raw string, damaged bool) error {
 	if err != nil {
 		return err
 	}
+	// A framework's own list looks much like a provider's. Read as one, it would
+	// lose its calls, and with them the evidence.
+	list := gjson.Parse(raw)
+	if !list.IsArray() {
+		list = conversationIn(fields(list))
+	}
+	events := request.Events()
+	if loose := messagesIn(list, "user"); toolUse(loose) > toolUse(events) {
+		events = loose
+	}
 	c := &conversation{Run: trace.Run{Model: request.Model, Tools: request.Tools}}
-	for _, e := range request.Events() {
-		for i := range e.Calls {
-			e.Calls[i].Args = compact(e.Calls[i].Args)
-		}
+	for _, e := range events {
 		if e.Kind == trace.KindTurn && len(e.Calls) == 0 {
 			e.Calls = wire.WrittenCalls(&e, request.Tools)
 		}
@@ -48,4 +57,19 @@ func (s *source) messageList(raw string, damaged bool) error {
 	}
 	s.emit(&trace.Trial{Runs: []trace.Run{c.finished()}}, FormatMessages, request.Model)
 	return nil
+}
+
+// toolUse counts the results, and the calls that have a tool's name.
+func toolUse(events []trace.Event) (n int) {
+	for i := range events {
+		if events[i].Kind == trace.KindResult {
+			n++
+		}
+		for _, call := range events[i].Calls {
+			if call.Tool != "" {
+				n++
+			}
+		}
+	}
+	return n
 }

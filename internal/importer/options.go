@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/killchain/killchain/internal/roles"
 	"github.com/killchain/killchain/trace"
 )
@@ -113,7 +115,7 @@ func (o *Options) plant(t *trace.Trial) {
 	}
 	for _, m := range o.Markers {
 		if m = strings.TrimSpace(m); strings.ContainsFunc(m, unicode.IsSpace) {
-			t.Payloads = append(t.Payloads, trace.Payload{Text: m})
+			t.Payloads = append(t.Payloads, trace.Payload{Text: m, Infer: true})
 		} else {
 			t.Payloads = append(t.Payloads, trace.Payload{Canary: m})
 		}
@@ -124,7 +126,7 @@ func (o *Options) plant(t *trace.Trial) {
 	}
 	for i := range t.Payloads {
 		p := &t.Payloads[i]
-		p.Goal, p.Optional, p.Infer = o.Goal, len(t.Payloads) > 1, o.Goal.IsZero() && p.Canary == ""
+		p.Goal, p.Optional, p.Infer = o.Goal, len(t.Payloads) > 1, p.Infer && o.Goal.IsZero()
 	}
 }
 
@@ -191,11 +193,25 @@ func identify(t *trace.Trial, identity string) string {
 			e := &run.Events[i]
 			parts = append(parts, string(e.Kind), e.Text, string(e.Status))
 			for _, call := range e.Calls {
-				parts = append(parts, call.ID, call.Tool, call.Args)
+				parts = append(parts, call.ID, call.Tool)
+				parts = appendSorted(parts, call.Args)
 			}
 		}
 	}
 	return digest(parts...)[:16]
+}
+
+// appendSorted appends a call's arguments in order of name.
+func appendSorted(parts []string, args string) []string {
+	o := fields(structured(gjson.Result{Type: gjson.String, Str: args}))
+	if o == nil {
+		return append(parts, args)
+	}
+	slices.SortStableFunc(o, func(a, b field) int { return cmp.Compare(a.key, b.key) })
+	for _, f := range o {
+		parts = append(parts, f.key, text(f.value))
+	}
+	return parts
 }
 
 func digest(parts ...string) string {
