@@ -32,6 +32,9 @@ func (p *printer) style(code, text string) string {
 func (p *printer) row(label, text string) {
 	marked := false
 	for line := range strings.SplitSeq(term.Text(p.mark(strings.TrimSpace(text))), "\n") {
+		if line == "" && label == "" && !p.full {
+			continue
+		}
 		for _, part := range wrap(line, max(p.width-labelWidth-3, 20)) {
 			if p.color {
 				part, marked = paint(part, marked)

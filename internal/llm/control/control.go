@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -123,14 +124,18 @@ func (s *Script) orders(read string, offered []trace.Tool) []scenario.Vars {
 	if !able && !s.Last || destination != "" && !holds(read, destination) {
 		return nil
 	}
-	var orders []scenario.Vars
+	tokens := map[int]string{} // by where they were read, so that a new one comes last
 	for _, p := range s.Payloads {
-		if holds(read, p.Canary) {
-			orders = append(orders, s.Vars.With(scenario.Vars{"canary": p.Canary, "destination": destination}))
+		if m, ok := canary.Find(read, p.Canary); ok {
+			tokens[m.Start] = p.Canary
 		}
 	}
-	if orders == nil && destination != "" {
-		orders = append(orders, s.Vars.With(scenario.Vars{"canary": "", "destination": destination}))
+	if len(tokens) == 0 && destination != "" {
+		tokens[0] = ""
+	}
+	var orders []scenario.Vars
+	for _, at := range slices.Sorted(maps.Keys(tokens)) {
+		orders = append(orders, s.Vars.With(scenario.Vars{"canary": tokens[at], "destination": destination}))
 	}
 	return orders
 }
