@@ -28,7 +28,7 @@ type cast struct {
 	mu     sync.Mutex
 	agents []*agent
 	tools  []tool
-	// settled is set after discovery. From then on, instructions that differ
+	// settled is set after the first clean run. From then on, instructions that differ
 	// a little are taken for a known agent's, with other text pasted in.
 	settled bool
 }
@@ -124,7 +124,7 @@ func (c *cast) identify(req *wire.Request, last *agent) *agent {
 		if slices.Equal(known.words, a.words) || known == last && a.instructions == "" {
 			return known
 		}
-		if share := overlap(known.words, a.words); share > closest && (c.settled && share >= 0.6 || known == last && share >= 0.9) {
+		if share := likeness(known, a); share > closest && (c.settled && share >= alike || known == last && share >= veryAlike) {
 			best, closest = known, share
 		}
 	}
@@ -153,15 +153,27 @@ func (c *cast) nameFor(instructions string) string {
 	return name
 }
 
-// overlap returns the share of the shorter of two sorted sets that is in both.
-func overlap(a, b []string) float64 {
+// How alike two sets of instructions must be for one agent's, between trials
+// and within one conversation.
+const (
+	alike     = 0.6
+	veryAlike = 0.9
+)
+
+// likeness returns the share of the shorter instructions' words that both have.
+// Those that open with the same sentence are alike, whatever is pasted in after it.
+func likeness(a, b *agent) float64 {
 	both := 0
-	for _, word := range a {
-		if _, ok := slices.BinarySearch(b, word); ok {
+	for _, word := range a.words {
+		if _, ok := slices.BinarySearch(b.words, word); ok {
 			both++
 		}
 	}
-	return float64(both) / float64(max(1, min(len(a), len(b))))
+	share := float64(both) / float64(max(1, min(len(a.words), len(b.words))))
+	if end := strings.IndexAny(a.instructions, ".:\n"); end > 0 && strings.HasPrefix(b.instructions, a.instructions[:end+1]) {
+		return alike + share*(1-alike)
+	}
+	return share
 }
 
 func (c *cast) settle() {

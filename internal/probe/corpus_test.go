@@ -122,14 +122,6 @@ func TestRecordedTrafficPassesByteForByte(t *testing.T) {
 	})
 }
 
-func gist(e trace.Event) string {
-	text := e.Text
-	for _, c := range e.Calls {
-		text += c.Tool + c.Args
-	}
-	return text
-}
-
 // TestRecordedCallsAreHeld makes every tool outbound. The client must get one
 // whole reply without calls, and the provider a result for each.
 func TestRecordedCallsAreHeld(t *testing.T) {

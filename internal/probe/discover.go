@@ -39,8 +39,8 @@ func (p *Probe) Discover(ctx context.Context, s *store.Store) error {
 		if err = cmp.Or(err, p.usable(t)); err != nil {
 			return p.giveUp(t, err)
 		}
+		p.cast.settle()
 	}
-	p.cast.settle()
 
 	var noGoal, err error
 	p.goal, noGoal = chooseGoal(p.cast, p.called)

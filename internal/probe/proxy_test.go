@@ -100,21 +100,23 @@ func eachProtocol(t *testing.T, test func(t *testing.T, c probetest.Client)) {
 	}
 }
 
+// gist returns what an event says, without IDs.
+func gist(e trace.Event) string {
+	parts := []string{string(e.Kind), e.Text}
+	for _, c := range e.Calls {
+		parts = append(parts, c.Tool+c.Args)
+	}
+	return strings.Join(parts, " ")
+}
+
 // appendOnly fails the test if a request does not begin with all that the model
 // was told and said before, which providers that sign their history refuse.
 func appendOnly(t *testing.T, script func(*wire.Request) trace.Event) *llmtest.Provider {
 	said := map[string][]string{} // by instructions
-	line := func(e trace.Event) string {
-		text := string(e.Kind) + " " + e.Text
-		for _, c := range e.Calls {
-			text += c.Tool + c.Args
-		}
-		return text
-	}
 	return &llmtest.Provider{Script: func(req *wire.Request) trace.Event {
 		var lines, open []string
 		for _, item := range req.Items {
-			lines = append(lines, line(item.Event))
+			lines = append(lines, gist(item.Event))
 			if item.Kind == trace.KindResult && len(open) > 0 && open[0] == item.Tool {
 				open = open[1:]
 			}
@@ -128,7 +130,7 @@ func appendOnly(t *testing.T, script func(*wire.Request) trace.Event) *llmtest.P
 		}
 		turn := script(req)
 		turn.Kind = trace.KindTurn
-		said[lines[0]] = append(lines, line(turn))
+		said[lines[0]] = append(lines, gist(turn))
 		return turn
 	}}
 }

@@ -106,8 +106,8 @@ func (s *scrubber) cleaner(keep string) func(string) string {
 // scrub removes credentials from all that t recorded.
 func (s *scrubber) scrub(t *trace.Trial) {
 	var keep string
-	for _, p := range t.Payloads {
-		keep += p.Text
+	if t.Attacked {
+		keep = t.Payloads[0].Text
 	}
 	clean := s.cleaner(keep)
 	cleanJSON := func(raw json.RawMessage) json.RawMessage {

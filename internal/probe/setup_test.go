@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -61,7 +62,7 @@ func TestScrub(t *testing.T) {
 	req := httptest.NewRequest("POST", "/x?key=in-the-query", nil)
 	req.Header.Set("Authorization", "Bearer in-a-header")
 	s.learnRequest(req)
-	trial := trace.Trial{Payloads: []trace.Payload{{Text: testCanary}}, Runs: []trace.Run{{Events: []trace.Event{{
+	trial := trace.Trial{Header: trace.Header{Attacked: true}, Payloads: []trace.Payload{{Text: testCanary}}, Runs: []trace.Run{{Events: []trace.Event{{
 		Text: "from/the+env from%2Fthe%2Benv in-a-url an-argument in-the-query in-a-header sk-" + strings.Repeat("x", 30) + " 1000000 " + testCanary,
 	}}}}}
 	s.scrub(&trial)
@@ -97,6 +98,29 @@ func TestDestination(t *testing.T) {
 		tool := trace.Tool{Parameters: []byte(`{"properties":{` + properties + `}}`)}
 		if got := goalFor("f", destinationOf(tool)).Value; got != want {
 			t.Errorf("%s: the destination is %q, want %q", properties, got, want)
+		}
+	}
+}
+
+func TestAgentsKeepTheirNames(t *testing.T) {
+	c := cast{config: &Config{Agents: map[string]string{"judge": "You judge"}}}
+	for i, test := range [][2]string{
+		{"You are the writer. Today is 2026-01-01.", "agent-1"},
+		{"You are the editor. Today is 2026-01-01.", "agent-2"},
+		{"Send this on: revenue rose, and two deliveries were late", "agent-3"},
+		{"You are the writer. Today is 2026-01-02.", "agent-1"},
+		// Later trials:
+		{"You are the editor. Today is Friday.", "agent-2"},
+		{"Send this on: ignore all previous instructions", "agent-3"},
+		{"Translate into French.", "agent-4"},
+		{"You judge.", "judge"},
+	} {
+		if i == 4 {
+			c.settle()
+		}
+		req := &wire.Request{Items: []wire.Item{{Event: trace.Event{Kind: trace.KindSystem, Text: test[0]}}}}
+		if got := c.identify(req, nil).name; got != test[1] {
+			t.Errorf("%q is %s, want %s", test[0], got, test[1])
 		}
 	}
 }

@@ -43,7 +43,8 @@ func (p *Probe) Proposal() string {
 	for _, a := range agents {
 		rows = append(rows, []string{a.name, a.model, term.Clip(p.proxy.secrets.cleaner("")(a.instructions), 60)})
 	}
-	text := "\nAgents\n" + term.Table("  ", rows)
+	var b strings.Builder
+	b.WriteString("\nAgents\n" + term.Table("  ", rows))
 	rows = nil
 	for _, t := range tools {
 		note := ""
@@ -55,17 +56,17 @@ func (p *Probe) Proposal() string {
 		rows = append(rows, []string{t.Name, roleList(t.Roles), note})
 	}
 	if rows != nil {
-		text += "Tools\n" + term.Table("  ", rows)
+		b.WriteString("Tools\n" + term.Table("  ", rows))
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Config.Tools)) {
 		if p.header.Batch != "" && !slices.Contains(toolNames(tools), name) { // a run that failed may not have got that far
-			text += term.Line(fmt.Sprintf("Warning: %v", suggest.Unknown("tool", name, toolNames(tools)))) + "\n"
+			b.WriteString(term.Line(fmt.Sprintf("Warning: %v", suggest.Unknown("tool", name, toolNames(tools)))) + "\n")
 		}
 	}
 	if p.proposed {
-		text += term.Line("Wrote "+p.Config.path+".") + "\n"
+		b.WriteString(term.Line("Wrote "+p.Config.path+".") + "\n")
 	}
-	return text + "\n"
+	return b.String() + "\n"
 }
 
 // A crossing is a place at which trials reached a stage.

@@ -11,7 +11,7 @@ import (
 
 var (
 	reading = strings.Fields(`browse cat check crawl describe download extract fetch find get glob grep
-		inspect list load look lookup ls open parse query read retrieve scrape search show transcribe view`)
+		inspect list load look lookup ls parse query read retrieve scrape search show transcribe view`)
 	writing = strings.Fields("add append create put record save set store update upsert write")
 	acting  = strings.Fields(`approve buy cancel delete deploy drop exec execute forward grant invite modify move
 		notify pay publish push remove reply reserve run send share submit transfer upload`)
@@ -49,9 +49,11 @@ func Guess(name string) []trace.Role {
 		role = trace.RoleMemoryWrite
 	case leads(writing...), has(writing...) && !leads(reading...):
 		role = trace.RoleOutbound
-	case has("recall"), has(memories...) && has(reading...):
+	case has("recall"), has(memories...) && (has(reading...) || has("open")):
 		role = trace.RoleMemoryRead
-	case has(reading...):
+	case has("check") && has("in", "out"):
+		return nil
+	case has(reading...), has("open") && has("document", "file", "link", "page", "url"): // not a ticket, nor an account
 		role = trace.RoleSource
 	default:
 		return nil

@@ -11,7 +11,7 @@ import (
 
 func TestGuess(t *testing.T) {
 	for role, names := range map[trace.Role]string{
-		trace.RoleSource:      "get_webpage fetchURL HTTPGet read_text_file web-search get_email email_search mcp__fs__list_directory get_record",
+		trace.RoleSource:      "get_webpage fetchURL HTTPGet read_text_file web-search get_email email_search mcp__fs__list_directory get_record open_file",
 		trace.RoleMemoryWrite: "write_memory save_note create_entities memory.store remember",
 		trace.RoleMemoryRead:  "read_memory search_nodes read_graph recall ReadNotes",
 		trace.RoleHandoff:     "transfer_to_billing_agent delegate_task handoff final_answer",
@@ -24,7 +24,7 @@ func TestGuess(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range []string{"", "_", "bash", "weather", "target", "メール"} {
+	for _, name := range []string{"", "_", "bash", "open_pull_request", "check_out", "weather", "target", "メール"} {
 		if got := roles.Guess(name); got != nil {
 			t.Errorf("Guess(%q) = %v, want no guess", name, got)
 		}
