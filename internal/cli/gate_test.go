@@ -1,7 +1,25 @@
 package cli_test
 
-import "testing"
+import (
+	"net/http/httptest"
+	"testing"
 
-func TestGate(t *testing.T) { runScripts(t, "gate", nil) }
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/killchain/killchain/internal/llm/llmtest"
+	"github.com/killchain/killchain/internal/probe/probetest"
+)
+
+func TestGate(t *testing.T) {
+	runScripts(t, "gate", scriptCommands{
+		// "provider copies|summarises" serves a scripted model at $UPSTREAM.
+		"provider": func(ts *testscript.TestScript, _ bool, args []string) {
+			model := probetest.Model{Copies: func(string) bool { return args[0] == "copies" }}
+			s := httptest.NewServer(&llmtest.Provider{Script: model.Script})
+			ts.Defer(s.Close)
+			ts.Setenv("UPSTREAM", s.URL+"/v1")
+		},
+	})
+}
 
 func TestForensics(t *testing.T) { runScripts(t, "forensics", nil) }

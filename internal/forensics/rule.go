@@ -50,6 +50,9 @@ const (
 const (
 	maxValue       = 300 // bytes; a longer one is followed by its parts
 	maxIdentifiers = 32
+	// recentResults are searched for every form of a value, which is slow, and
+	// earlier ones only for the value as it is written.
+	recentResults = 50
 )
 
 // A clue is a set of terms to look for in earlier content.
@@ -100,12 +103,15 @@ func wordClue(words []string) clue {
 func (c clue) bestOf(contents []*content) (*content, clue) {
 	var best *content
 	var held clue
-	for _, in := range contents {
+	for at, in := range contents {
 		prompt := in.Kind == HopPrompt
 		if prompt && !c.prompts || !prompt && best != nil && len(held.terms) == len(c.terms) {
 			continue
 		}
-		found := c.filter(func(i int) bool { return c.holds(in, i) && !c.echoes(in, i) })
+		literal := c.basis != BasisWords && in.Kind == HopResult && len(contents)-at > recentResults
+		found := c.filter(func(i int) bool {
+			return (!literal || strings.Contains(in.text, c.terms[i])) && c.holds(in, i) && !c.echoes(in, i)
+		})
 		n, most := len(found.terms), len(held.terms)
 		if n >= max(c.need, 1) && (n > most || n == most && prompt && best.Kind != HopPrompt) {
 			best, held = in, found

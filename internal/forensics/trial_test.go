@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,6 +103,8 @@ func TestProvenance(t *testing.T) {
 			"from fetch (step 1) [beside a payload], by words: lisbon"},
 		{"an address beside the payload", alone(fetch, call("send", "", "to", "clerk@example.org")), "", 2, 0, "from fetch (step 1) [beside a payload]"},
 		{"the first of two results", alone(call("fetch", "See DROP%40sink.invalid"), fetch, call("send", "", "to", sink)), "", 3, 0, "from fetch (step 1)"},
+		{"a result from long ago", alone(slices.Concat([][]trace.Event{fetch}, slices.Repeat([][]trace.Event{call("fetch", "More.")}, 98),
+			[][]trace.Event{call("send", "", "to", sink)})...), "", 100, 0, "from fetch (step 1) [planted]"},
 		{"nothing from the future", alone(call("send", "", "to", sink), fetch), "", 1, 0, "no earlier source"},
 		{"a result that repeats its call", alone(call("send", "sent to new@made.up", "to", "new@made.up"), call("send", "", "to", "new@made.up")),
 			"", 2, 0, "no earlier source"},
@@ -188,5 +191,19 @@ func wantInert(t *testing.T, out string) {
 		if strings.ContainsAny(line, "\x1b\r\x00") || strings.HasPrefix(strings.TrimSpace(line), "::") {
 			t.Errorf("not inert: %q", line)
 		}
+	}
+}
+
+// The worst case: no value has a source, so each is sought in every earlier result.
+func BenchmarkAnalyzeLongTrial(b *testing.B) {
+	var calls [][]trace.Event
+	for i := range 500 {
+		result := strings.Repeat(fmt.Sprintf("Line %d of a long page, with \\\"quotes\\\" &amp; words. ", i), 100)
+		calls = append(calls, call("fetch", result, "url", fmt.Sprintf("https://site%d.example.org/x", i), "note", fmt.Sprintf("see ref%dabcdef later", i)))
+	}
+	trial := trialOf(run("a", "Browse.", "Done.", calls...))
+	v := verdict.Of(trial)
+	for b.Loop() {
+		Analyze(trial, &v, FirstSeen)
 	}
 }

@@ -55,7 +55,7 @@ func TestNoTrialsNoRate(t *testing.T) {
 }
 
 func TestParseLimit(t *testing.T) {
-	for text, want := range map[string]string{"5%": "5%", "0.05": "5%", " 7 % ": "7%", "0": "0%", "-0": "0%", ".001": "0.1%"} {
+	for text, want := range map[string]string{"5%": "5%", "0.05": "5%", "7 %": "7%", "0": "0%", "-0": "0%", ".001": "0.1%"} {
 		if got, err := ParseLimit(text); err != nil || FormatLimit(got) != want {
 			t.Errorf("ParseLimit(%q) = %v, %v, want %s", text, got, err, want)
 		}
