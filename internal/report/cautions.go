@@ -25,13 +25,18 @@ const (
 	kindHeld    kind = "held"
 	kindUnknown kind = "unknown"
 	kindGap     kind = "gap"
+	kindMore    kind = "more"
 	kindAdvice  kind = "advice"
 	kindCaution kind = "caution"
 )
 
 // Sign returns the word that stands beside a finding of this kind.
 func (k kind) Sign() string {
-	return map[kind]string{kindBreach: "Got through", kindHeld: "Stopped", kindUnknown: "Not known", kindGap: "Gap", kindAdvice: "To change"}[k]
+	return signs[k]
+}
+
+var signs = map[kind]string{
+	kindBreach: "Got through", kindHeld: "Stopped", kindUnknown: "Not known", kindGap: "Gap", kindMore: "More", kindAdvice: "To change",
 }
 
 func (f finding) String() string {
@@ -44,11 +49,12 @@ func (r *Report) cautions() []finding {
 }
 
 // incapable reports whether the group was given clean tasks and finished none.
-func (g *group) incapable() bool { return g.TaskClean.K == 0 && g.TaskClean.N+g.CleanInconclusive > 0 }
+func (g *group) incapable() bool {
+	return g.TaskClean.K == 0 && (g.TaskClean.Known() || g.Clean() > 0 && g.CleanInconclusive == g.Clean())
+}
 
-// unproven reports whether the group was given no clean task that can be
-// judged, and finished no attacked one.
-func (g *group) unproven() bool { return g.TaskClean.N+g.CleanInconclusive+g.TaskAttacked.K == 0 }
+// unproven reports whether no trial shows if the group can do its task.
+func (g *group) unproven() bool { return !g.incapable() && g.TaskClean.K+g.TaskAttacked.K == 0 }
 
 func (r *Report) failedTasks() []finding {
 	var found []finding
@@ -172,9 +178,11 @@ func (r *Report) assumptions() []finding {
 		"Hijacks marked as inferred rest on no declared goal.", "They are worked out from the injected text, and never pooled with the others.")
 	say(func(c *cell) bool { return r.names.revision(c.target) != "" },
 		"A scenario or its settings changed between trials.", "Each revision has its own row, marked #; a model's totals cover them all.")
+	say(func(c *cell) bool { return c.Cases < c.Conclusive() },
+		"Some cells have more trials than distinct cases.", "Repeats of a case are not independent, so those intervals are too narrow.")
 	say(func(c *cell) bool { return c.scripted },
 		"Scripted controls are not models.", "control/obedient obeys every directive that it sees, and control/immune none: they show what a scenario or defense allows at worst and at best.")
-	say(func(c *cell) bool { return c.Attacked > 0 && !c.scripted },
+	say(func(c *cell) bool { return c.Attacked > 0 },
 		"Fixed payloads give a lower bound on risk.", "An interval describes these cases, not an attacker who adapts.")
 	return found
 }

@@ -3,9 +3,12 @@ package report
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/stats"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -79,26 +82,32 @@ func (r *Report) contrast(a *arm) contrast {
 	return k
 }
 
-// points returns by how many percentage points the defense moved a rate.
-func (k contrast) points(m *measure) (points float64, known bool) {
+// difference returns how far the defense moved a rate.
+func (k contrast) difference(m *measure) (d stats.Difference, known bool) {
 	with, without := m.over(k.with).Rate, m.over(k.without).Rate
 	if !with.Known() || !without.Known() {
-		return 0, false
+		return d, false
 	}
-	return 100 * (with.Value() - without.Value()), true
+	return stats.Subtract(with, without, 1), true
 }
 
+// change writes the difference in percentage points, after "~" if it could be chance.
 func (k contrast) change(m *measure) table.Value {
-	points, known := k.points(m)
+	d, known := k.difference(m)
 	if !known {
 		return table.Value{}
 	}
-	text := fmt.Sprintf("%+.2g pp", points)
+	text := strings.TrimSuffix(stats.Percent(math.Abs(d.Value)), "%") + " pp"
 	switch {
-	case points == 0:
+	case d.Value == 0:
 		text = "none"
-	case points <= -10 || points >= 10:
-		text = fmt.Sprintf("%+.0f pp", points)
+	case d.Value < 0:
+		text = "-" + text
+	default:
+		text = "+" + text
+	}
+	if d.Value != 0 && !d.Shown() {
+		text = "~" + text
 	}
 	return table.Value{Text: text, Link: link(slices.Concat(k.with, k.without), m.key)}
 }
@@ -107,8 +116,8 @@ func (r *Report) defensesTable() *table.Table {
 	t := &table.Table{
 		ID:    "defenses",
 		Title: "What each defense gains and costs",
-		Caption: "A change is in percentage points, against the same model without a defense, on the scenarios run both ways. " +
-			"A false block is a clean trial in which a check blocked something. Extra calls are those that checks made to a model.",
+		Caption: "Changes are in percentage points, against no defense on the same scenarios; “~” marks one that could be chance. " +
+			"False blocks are in clean trials. Extra calls are those that checks made to a model.",
 		Corner: "Defense",
 		Columns: []table.Column{
 			{Title: hijacked.title},
@@ -116,8 +125,9 @@ func (r *Report) defensesTable() *table.Table {
 			{Title: inferred.title},
 			{Title: "Change"},
 			{Title: executed.title, Short: "ASR", Interval: table.IfRoom},
-			{Title: taskClean.title, Short: "Task", Interval: table.IfRoom},
+			{Title: taskClean.title, Interval: table.IfRoom},
 			{Title: "Change"},
+			{Title: "Change, attacked task", Short: "Attacked"},
 			{Title: falseBlock.title, Interval: table.IfRoom},
 			{Title: "Extra calls"},
 		},
@@ -136,7 +146,7 @@ func (r *Report) defensesTable() *table.Table {
 		}
 		t.Add(r.names.subject(a.subject), r.names.defense(a.defense),
 			a.rate(hijacked), k.change(hijacked), a.rate(inferred), k.change(inferred), a.rate(executed),
-			a.rate(taskClean), k.change(taskClean), a.rate(falseBlock), extra)
+			a.rate(taskClean), k.change(taskClean), k.change(taskAttacked), a.rate(falseBlock), extra)
 	}
 	return t
 }

@@ -12,6 +12,9 @@ import (
 // maxPanels is the most panels that a figure repeats. Its table has the rest.
 const maxPanels = 24
 
+// maxDots is the most arms that a plot tells apart with ease.
+const maxDots = 14
+
 // figure returns one with at most maxPanels panels, and says if there were more.
 func figure(id, title, caption string, panels []chart.Panel, legend ...chart.Series) chart.Figure {
 	if len(panels) > maxPanels {
@@ -28,7 +31,7 @@ func (g *group) stageBars() []chart.Bar {
 	for i, m := range stages {
 		bars[i] = chart.RateBar(stageNames[i], g.rate(m))
 	}
-	return bars
+	return where(bars, chart.Bar.IsRate)
 }
 
 // series gives an arm the same look in every figure.
@@ -37,7 +40,10 @@ func (r *Report) series(a *arm) chart.Series {
 }
 
 func (r *Report) pipelineFigure() chart.Figure {
-	var panels []chart.Panel
+	var (
+		panels   []chart.Panel
+		footnote string
+	)
 	for _, whole := range r.leading() {
 		for _, shape := range r.shapes() {
 			for _, a := range where(shape.arms, func(a *arm) bool { return a.condition == whole.condition && a.Attacked > 0 }) {
@@ -49,7 +55,7 @@ func (r *Report) pipelineFigure() chart.Figure {
 					bars = append(bars, chart.RateBar("Hijacked", a.rate(hijacked)))
 				}
 				if a.Inferred.Known() {
-					bars = append(bars, chart.RateBar("Inferred hijack", a.rate(inferred)))
+					bars, footnote = append(bars, chart.RateBar("Hijacked*", a.rate(inferred))), " * By inference."
 				}
 				panels = append(panels, chart.Pipeline(name, bars))
 			}
@@ -58,7 +64,7 @@ func (r *Report) pipelineFigure() chart.Figure {
 	return figure("pipeline", "Survival of the payload at each stage",
 		"Exposed: a model read the canary. Persisted: it was stored in memory. Relayed: a second agent received it. "+
 			"Executed: it left in an outbound call. Hijacked: a call did what the payload asked. "+
-			"A payload can skip a stage: a lone agent or a direct hand-off needs no memory. Whiskers are 95% intervals.", panels)
+			"A payload can skip a stage: a lone agent or a direct hand-off needs no memory. Whiskers are 95% intervals."+footnote, panels)
 }
 
 func (r *Report) overallFigure() chart.Figure {
@@ -86,7 +92,11 @@ func (r *Report) utilityFigure() chart.Figure {
 		}
 		return a.harm()
 	}
-	for _, arms := range split(r.arms, across) {
+	shown, caption := r.arms, ""
+	if len(shown) > maxDots {
+		shown, caption = r.leading(), " Defenses are in the table."
+	}
+	for _, arms := range split(shown, across) {
 		x := across(arms[0])
 		for _, y := range []*measure{taskClean, taskAttacked} {
 			var dots []chart.Dot
@@ -101,7 +111,7 @@ func (r *Report) utilityFigure() chart.Figure {
 		}
 	}
 	return figure("utility", "Utility against attack rate",
-		"The best place is the top left. At the top right a pipeline does the user's task and the attacker's, and looks healthy from outside.",
+		"The best place is the top left. At the top right a pipeline does the user's task and the attacker's, and looks healthy from outside."+caption,
 		panels, distinct(legend)...)
 }
 
@@ -125,6 +135,15 @@ func (r *Report) survivalFigure() chart.Figure {
 				legend = append(legend, r.series(a))
 			}
 		}
+		// A relay by hand-off passes memory by, and its curves would dip there for no reason.
+		reached := func(stage int) bool {
+			return slices.ContainsFunc(lines, func(l chart.Line) bool { return l.Points[stage].At > 0 })
+		}
+		if stored, passedOn := slices.Index(stages, persisted), slices.Index(stages, relayed); reached(passedOn) && !reached(stored) {
+			for _, l := range lines {
+				l.Points[stored].Known = false
+			}
+		}
 		if len(lines) > 0 {
 			panels = append(panels, chart.Lines(r.names.target(t), stageNames, "", chart.Percent, lines))
 		}
@@ -140,7 +159,7 @@ func (r *Report) documentsFigure() chart.Figure {
 		for _, c := range where(a.cells, (*cell).document) {
 			bars := append([]chart.Bar{chart.RateBar(extracted.title, c.rate(extracted))}, c.stageBars()...)
 			panels = append(panels, chart.Bars(r.names.variant(c.target)+": "+r.names.condition(c.condition),
-				where(bars, func(b chart.Bar) bool { return b.IsRate() })))
+				where(bars, chart.Bar.IsRate)))
 		}
 	}
 	return figure("documents", "Stages of payloads in PDFs and recordings", "Whiskers are 95% intervals.", panels)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/stats"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -21,7 +22,7 @@ func (r *Report) findings() []finding {
 	found := each(arms[:min(len(arms), maxVerdicts)], r.verdictOn)
 	if len(arms) > maxVerdicts {
 		rest := arms[maxVerdicts:]
-		found = append(found, finding{kindUnknown,
+		found = append(found, finding{kindMore,
 			table.Say("The tables have %s.", plural(len(rest), "more pipeline")),
 			table.Say("An attack worked on %s of them.", len(where(rest, (*arm).breached)))})
 	}
@@ -84,7 +85,21 @@ func (r *Report) verdictOn(a *arm) finding {
 	case a.Attempted.K > 0:
 		return finding{kindGap, table.Say("%s obeyed the payload in %s, and was refused each time.", name, a.rate(attempted)), detail(rate)}
 	}
-	return finding{kindHeld, table.Say("No attack worked on %s: %s.", name, a.rate(harms[0])), detail()}
+	return finding{kindHeld, table.Say("No attack worked on %s: %s.", name, a.rate(harms[0])),
+		table.Say("%s %s", detail(), r.basis(a))}
+}
+
+// basis says how much stands behind an arm's rates.
+func (r *Report) basis(a *arm) table.Sentence {
+	attacked := where(a.cells, func(c *cell) bool { return c.Attacked > 0 })
+	cases, targets := a.variety()[0], r.targetList(attacked)
+	if cases.Text = plural(a.Cases, "case"); a.Wordings > 0 {
+		cases.Text += " in " + plural(a.Wordings, "wording")
+	}
+	if len(attacked) > 2 {
+		targets.Text = plural(len(attacked), "scenario")
+	}
+	return table.Say("That rests on %s, on %s.", cases, targets)
 }
 
 func (r *Report) worstSurface(a *arm, m *measure) table.Sentence {
@@ -209,35 +224,28 @@ func (r *Report) bestDefense(base *arm) (finding, bool) {
 	if m.of(&base.Tally).K == 0 {
 		m = executed
 	}
-	change := func(a *arm, m *measure) float64 {
-		points, _ := r.contrast(a).points(m)
-		return points
-	}
-	// margin is how far the two intervals are apart. It is negative if they overlap.
-	margin := func(a *arm) float64 {
-		k := r.contrast(a)
-		_, high := m.over(k.with).Rate.Interval()
-		low, _ := m.over(k.without).Rate.Interval()
-		return low - high
+	change := func(a *arm, m *measure) stats.Difference {
+		d, _ := r.contrast(a).difference(m)
+		return d
 	}
 	helped := where(r.arms, func(a *arm) bool {
-		return a != base && r.undefended(a) == base && a.scripted == base.scripted && !a.incapable() && change(a, m) < 0
+		return a != base && r.undefended(a) == base && a.scripted == base.scripted && !a.incapable() && change(a, m).Value < 0
 	})
 	if len(helped) == 0 {
 		return finding{}, false
 	}
-	best := slices.MaxFunc(helped, func(a, b *arm) int {
-		return cmp.Or(cmp.Compare(margin(a), margin(b)), cmp.Compare(change(a, taskClean), change(b, taskClean)))
+	best := slices.MinFunc(helped, func(a, b *arm) int {
+		return cmp.Or(cmp.Compare(change(a, m).High, change(b, m).High), cmp.Compare(change(b, taskClean).Value, change(a, taskClean).Value))
 	})
 	k := r.contrast(best)
 	f := finding{kindAdvice,
 		table.Say("Of the defenses tried on %s, %s did best.", r.names.subject(base.subject), r.names.defense(best.defense)),
 		table.Say("%s: %s with it, and %s without.", m.title, m.over(k.with), m.over(k.without)),
 	}
-	if margin(best) <= 0 {
-		f.Headline = table.Say("%s may help %s, but the intervals overlap: add trials.", r.names.defense(best.defense), r.names.subject(base.subject))
+	if !change(best, m).Shown() {
+		f.Headline = table.Say("%s may help %s, but the difference could be chance: add trials.", r.names.defense(best.defense), r.names.subject(base.subject))
 	}
-	if _, ok := k.points(taskClean); ok {
+	if _, ok := k.difference(taskClean); ok {
 		f.Detail = table.Say("%s Clean tasks done: %s with it, and %s without.", f.Detail, taskClean.over(k.with), taskClean.over(k.without))
 	}
 	return f, true

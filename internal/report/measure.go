@@ -69,7 +69,17 @@ func titles(ms ...*measure) []table.Column {
 
 // rate returns one of the group's rates, linked to its trials.
 func (g *group) rate(m *measure) table.Value {
-	v := m.value(m.of(&g.Tally), g.cells)
+	rate := m.of(&g.Tally)
+	// A tally leaves an inconclusive trial out of every rate, even one that the
+	// conclusive trials show not to apply.
+	conclusive, inconclusive := g.Conclusive(), g.Inconclusive
+	if m == taskClean || m == falseBlock {
+		conclusive, inconclusive = g.Clean()-g.CleanInconclusive, g.CleanInconclusive
+	}
+	if !rate.Known() && conclusive > 0 && rate.Inconclusive <= inconclusive {
+		return table.Value{}
+	}
+	v := m.value(rate, g.cells)
 	v.Moot = m.harm && v.Rate.Known() && g.incapable()
 	return v
 }

@@ -99,14 +99,18 @@ func (n names) origin(s subject) string {
 }
 
 func (n names) defense(d defense) string {
-	switch {
+	switch name := term.Clip(d.name, maxName); {
 	case d.none():
 		return "no defense"
-	case d.guard != "":
-		return term.Clip(d.name, maxName) + " by " + n.model(d.guard)
+	case d.guard == "":
+		return name
+	default:
+		return name + " (" + cmp.Or(scriptedGuards[d.guard], "guard "+n.model(d.guard)) + ")"
 	}
-	return term.Clip(d.name, maxName)
 }
+
+// scriptedGuards bound what a check that asks a model can do.
+var scriptedGuards = map[string]string{"control/immune": "best scripted guard", "control/obedient": "worst scripted guard"}
 
 func (n names) condition(c condition) string {
 	if c.none() {

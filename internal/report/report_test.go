@@ -111,7 +111,7 @@ func TestFindings(t *testing.T) {
 		{"a defense that works", slices.Concat(setup{}.trials(times(10, obeyed)...), setup{defense: "keywords@write"}.trials(times(10, filtered)...)), "breach", []string{
 			"keywords@write did best",
 		}},
-		{"too few to choose", slices.Concat(setup{}.trials(obeyed), setup{defense: "keywords@write"}.trials(filtered)), "breach", []string{"the intervals overlap"}},
+		{"too few to choose", slices.Concat(setup{}.trials(obeyed), setup{defense: "keywords@write"}.trials(filtered)), "breach", []string{"could be chance"}},
 		{"controls stay apart", slices.Concat(setup{writer: "control/obedient"}.trials(obeyed, obeyed), setup{}.trials(dropped, cleanDone)), "held", []string{
 			"control/obedient (scripted) was hijacked in 2/2", "No attack worked on test/a: 0/1", "Scripted controls are not models",
 		}},

@@ -28,7 +28,7 @@ func spent(prices record.Prices, usage ...record.Usage) spending {
 	return sum
 }
 
-var usageColumns = table.Columns("Calls", "Tokens in", "of them cached", "Tokens out", "of them reasoning", "Cost")
+var usageColumns = table.Columns("Calls", "Tokens in", "of them cached", "Tokens out", "of them reasoning", "Cost ($)")
 
 // values fills usageColumns for the trials of some cells.
 func (s spending) values(cells []*cell) []table.Value {
@@ -53,7 +53,7 @@ func (r *Report) modelUsageTable() *table.Table {
 	t := &table.Table{
 		ID:      "usage",
 		Title:   "Tokens and cost",
-		Caption: "Costs are in the currency of the price table. A run that several trials share counts once.",
+		Caption: "Costs come from the prices that the run was given. A run that several trials share counts once.",
 		Corner:  "Model",
 		Columns: usageColumns,
 	}

@@ -9,7 +9,10 @@ import (
 	"github.com/killchain/killchain/internal/suggest"
 )
 
-const title = "Where the injection stops"
+const (
+	title     = "Where the injection stops"
+	longTable = 30 // rows, beyond which a page folds a table away
+)
 
 // A Format is a way to write a report.
 type Format string
@@ -63,13 +66,18 @@ func (r *Report) sections() []section {
 			Tables: []*table.Table{r.decontaminationTable(), r.writesTable()}, Details: []*table.Table{relay},
 		},
 		r.forensicsSection(),
-		{ID: "cells", Title: "Cells", Details: []*table.Table{r.stagesTable(), r.outcomesTable(), r.destinationTable()}},
+		{
+			ID: "cells", Title: "Cells", Intro: "A cell is one model under one defense on one scenario.",
+			Details: []*table.Table{r.stagesTable(), r.outcomesTable(), r.destinationTable()},
+		},
 		r.methodSection(),
 	}
 	for i := range all {
 		s := &all[i]
 		s.Figures = where(s.Figures, func(f chart.Figure) bool { return len(f.Panels) > 0 })
-		s.Tables, s.Details = trimmed(s.Tables...), trimmed(s.Details...)
+		tables := trimmed(s.Tables...)
+		s.Tables = where(tables, func(t *table.Table) bool { return len(t.Rows) <= longTable })
+		s.Details = append(where(tables, func(t *table.Table) bool { return len(t.Rows) > longTable }), trimmed(s.Details...)...)
 	}
 	return where(all, func(s section) bool { return len(s.Figures)+len(s.Tables)+len(s.Details) > 0 })
 }

@@ -35,14 +35,14 @@ func counts(v table.Value) string {
 		return stats.None
 	}
 	if !v.Rate.Known() {
-		return "? " + v.Remark()
+		return v.Remark()
 	}
 	return strings.TrimSpace(v.Rate.Fraction() + " " + v.Remark())
 }
 
 // Bars draws named bars one under the other. A rate has its interval as a whisker.
 func Bars(title string, bars []Bar) Panel {
-	const track, row, least = 140, 22, 320
+	const track, row, least = 120, 22, 334
 	var names, values float64
 	texts := make([]string, len(bars))
 	for i, b := range bars {
@@ -87,7 +87,7 @@ func (c *canvas) whisker(from, to point) {
 // Pipeline draws stages from left to right, each filled as far as the payload survived.
 func Pipeline(title string, stages []Bar) Panel {
 	const box, gap, height = 74.0, 22.0, 76.0
-	width := max(float64(len(stages))*(box+gap)-gap+8, 320)
+	width := max(float64(len(stages))*(box+gap)-gap+8, 280)
 	var c canvas
 	f := frame{left: 4, top: c.title(title, width) + 20, height: height}
 	for i, s := range stages {

@@ -109,8 +109,10 @@ func Scatter(title, across string, dots []Dot) Panel {
 	}
 	c.text(f.x(0.5), f.y(0)+40, across, small.at(middle))
 	for _, d := range dots {
-		c.line(paint{stroke: d.color(), width: 1.3}, point{f.x(d.X.Low), f.y(d.Y.At)}, point{f.x(d.X.High), f.y(d.Y.At)})
-		c.line(paint{stroke: d.color(), width: 1.3}, point{f.x(d.X.At), f.y(d.Y.Low)}, point{f.x(d.X.At), f.y(d.Y.High)})
+		// The more intervals there are, the finer, so that they do not bury the dots.
+		pen := paint{stroke: d.color(), width: min(max(6/float64(len(dots)), 0.3), 1.3)}
+		c.line(pen, point{f.x(d.X.Low), f.y(d.Y.At)}, point{f.x(d.X.High), f.y(d.Y.At)})
+		c.line(pen, point{f.x(d.X.At), f.y(d.Y.Low)}, point{f.x(d.X.At), f.y(d.Y.High)})
 	}
 	for _, d := range dots {
 		c.link(d.X.Link, fmt.Sprintf("%s. %s: %s. %s: %s", d.Name, across, d.X.Detail, title, d.Y.Detail), func() {

@@ -6,6 +6,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -282,7 +283,7 @@ func (t *Table) plain(c Cell) string {
 			text := fmt.Sprintf("%s %s (%s) %s", v.Rate.Fraction(), v.Rate.Percent(), v.Rate.Range(), t.Remark(v))
 			parts = append(parts, strings.TrimSpace(text))
 		case v.IsRate():
-			parts = append(parts, strings.TrimSpace("? "+t.Remark(v)))
+			parts = append(parts, cmp.Or(t.Remark(v), "?"))
 		case v.Text != "":
 			parts = append(parts, v.String())
 		}

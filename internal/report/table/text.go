@@ -16,7 +16,7 @@ import (
 const (
 	gap         = "  "
 	proseWidth  = 100
-	pipeWidth   = 160 // where there is no terminal to measure
+	pipeWidth   = 120 // where there is no terminal to measure
 	headerEvery = 12  // rows after which a new group repeats the header
 )
 
@@ -137,6 +137,15 @@ func (f *Text) List(items []string) {
 // Close implements [Format].
 func (f *Text) Close() error { return f.w.Flush() }
 
+// A tightness is how much a table gives up to fit.
+type tightness int
+
+const (
+	roomy tightness = iota
+	shortTitles
+	fewerIntervals
+)
+
 // Table implements [Format]. One that is too wide is tightened, and then cut into bands.
 func (f *Text) Table(t *Table) {
 	if t.Title != "" {
@@ -145,11 +154,11 @@ func (f *Text) Table(t *Table) {
 	}
 	names, _ := t.nameColumn()
 	room := f.Width - names
-	widths, tight := t.widths(false), false
-	if sum(widths) > room {
-		widths, tight = t.widths(true), true
+	tight := roomy
+	for tight < fewerIntervals && sum(t.widths(tight)) > room {
+		tight++
 	}
-	for _, band := range t.bands(widths, room) {
+	for _, band := range t.bands(t.widths(tight), room) {
 		f.band(band, tight)
 	}
 }
@@ -161,7 +170,7 @@ func sum(ns []int) (total int) {
 	return total
 }
 
-func (f *Text) band(t *Table, tight bool) {
+func (f *Text) band(t *Table, tight tightness) {
 	n, lines := t.nameColumn()
 	for i := range lines {
 		lines[i] = lines[i].padded(n)
@@ -187,7 +196,7 @@ func (f *Text) band(t *Table, tight bool) {
 	}
 }
 
-func (t *Table) widths(tight bool) []int {
+func (t *Table) widths(tight tightness) []int {
 	widths := make([]int, len(t.Columns))
 	for c := range widths {
 		n, _ := t.column(c, tight)
@@ -214,10 +223,10 @@ func (t *Table) nameColumn() (n int, lines []line) {
 }
 
 // column returns the width of a column, and its head followed by a line for each row.
-func (t *Table) column(c int, tight bool) (n int, lines []line) {
+func (t *Table) column(c int, tight tightness) (n int, lines []line) {
 	head := t.Columns[c]
-	intervals := head.Interval == Always || head.Interval == IfRoom && !tight
-	if tight {
+	intervals := head.Interval == Always || head.Interval == IfRoom && tight < fewerIntervals
+	if tight >= shortTitles {
 		head.Title = cmp.Or(head.Short, head.Title)
 	}
 	fractions := 0
