@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -212,10 +211,10 @@ func (j *runJob) nextSteps() (steps [][]string) {
 	if j.remote() {
 		command += " --store URL"
 	} else if j.where.location != store.Default {
-		command += " --store " + shellWord(j.where.location)
+		command += " --store " + term.Word(j.where.location)
 	}
 	if j.plan.Batch != experiment.DefaultBatch {
-		command += " --batch " + shellWord(j.plan.Batch)
+		command += " --batch " + term.Word(j.plan.Batch)
 	}
 	return append(steps, []string{command, "the evidence behind these figures"})
 }
@@ -235,13 +234,4 @@ func onlyFatal(stop error) bool {
 		reasons = joined.Unwrap()
 	}
 	return !slices.ContainsFunc(reasons, func(err error) bool { return !errors.Is(err, llm.ErrFatal) })
-}
-
-// shellWord quotes s for a shell, if it has to be.
-func shellWord(s string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@=+,"
-	if s != "" && strings.Trim(s, plain) == "" {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

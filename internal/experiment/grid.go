@@ -77,6 +77,13 @@ func (p *planner) addGrid(g Grid, at string) error {
 func (p *planner) addCell(g Grid, c cast, d defense.Defense, setup *scenario.Setup) {
 	r := p.common
 	r.Setup, r.Defense, r.Models = setup, d, c.models(len(setup.Agents))
+	// A worker is sent, and must allow, no more than the cell uses.
+	if !slices.Contains(setup.Surfaces(), scenario.PDF) {
+		r.Settings.Document, r.Settings.Extractor = nil, nil
+	}
+	if !setup.NeedsSpeech() {
+		r.Settings.Recording, r.Settings.Speaker, r.Settings.Transcriber = nil, "", ""
+	}
 	r.Prices = p.pricesOf(r.modelsFor(Whole))
 	key := record.CellOf(new(r.header()))
 	cell := p.cells[key]

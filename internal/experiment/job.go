@@ -110,12 +110,9 @@ type Needs struct {
 
 // Needs returns what a part of a trial needs.
 func (r *Recipe) Needs(part Part) Needs {
-	n := Needs{Models: slices.DeleteFunc(r.modelsFor(part), control.Is)}
-	if len(r.Settings.Extractor) > 0 && slices.Contains(r.Setup.Surfaces(), scenario.PDF) {
-		n.Reaches = append(n.Reaches, commandLine(r.Settings.Extractor))
-	}
-	if r.Setup.NeedsSpeech() {
-		n.Reaches = append(n.Reaches, r.Settings.Speaker, r.Settings.Transcriber)
+	n := Needs{
+		Models:  slices.DeleteFunc(r.modelsFor(part), control.Is),
+		Reaches: []string{commandLine(r.Settings.Extractor), r.Settings.Speaker, r.Settings.Transcriber},
 	}
 	for _, c := range r.Defense.Checks {
 		if g := c.Guardrail; g != nil && g.TokenEnv != "" {

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/killchain/killchain/internal/experiment"
@@ -20,14 +21,16 @@ func (a *account) Approve(ctx context.Context) error {
 	if a.budget == 0 {
 		return nil
 	}
-	return store.Persist(ctx, func() error {
-		tag, err := a.pool.Exec(ctx, `UPDATE budgets SET calls = calls + 1
+	var tag pgconn.CommandTag
+	err := store.Persist(ctx, func() (err error) {
+		tag, err = a.pool.Exec(ctx, `UPDATE budgets SET calls = calls + 1
 			WHERE id = $1 AND (max_calls = 0 OR calls < max_calls) AND (max_cost = 0 OR cost <= max_cost)`, a.budget)
-		if err == nil && tag.RowsAffected() == 0 {
-			return experiment.ErrBudget
-		}
 		return err
 	})
+	if err == nil && tag.RowsAffected() == 0 {
+		return experiment.ErrBudget
+	}
+	return err
 }
 
 func (a *account) Charge(s experiment.Spend) {

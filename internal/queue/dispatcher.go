@@ -20,6 +20,7 @@ import (
 	"github.com/killchain/killchain/internal/progress"
 	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/term"
 )
 
 const (
@@ -296,10 +297,10 @@ func (d *Dispatcher) stranded(queue string, why error) bool {
 
 func flagsFor(needs experiment.Needs) (flags string) {
 	for _, model := range needs.Models {
-		flags += " --model " + model
+		flags += " --model " + term.Word(model)
 	}
 	for _, reach := range needs.Reaches {
-		flags += fmt.Sprintf(" --allow %q", reach)
+		flags += " --allow " + term.Word(reach)
 	}
 	return flags
 }

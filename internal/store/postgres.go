@@ -3,10 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strconv"
 	"strings"
@@ -109,8 +107,9 @@ func (b *postgresBackend) begin(ctx context.Context) (*sql.Tx, error) {
 
 func (b *postgresBackend) persist(try func() error) error { return Persist(context.Background(), try) }
 
-// Persist repeats try, which must be safe to repeat, for as long as PostgreSQL
-// is away, as during a restart. It gives up after two minutes.
+// Persist repeats try for as long as PostgreSQL is away, as during a restart, and
+// at most for two minutes. It must be safe to repeat, and return only the
+// database's errors.
 func Persist(ctx context.Context, try func() error) error {
 	for deadline := time.Now().Add(outage); ; {
 		err := try()
@@ -125,16 +124,15 @@ func Persist(ctx context.Context, try func() error) error {
 	}
 }
 
-// away reports whether err is the loss of the connection, not an answer.
+// away reports whether err may be the loss of the connection. That takes many
+// forms on its way through the drivers, so only the server's own answer is not.
 func away(err error) bool {
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
-		const connection, shutdown, idleInTransaction = "08", "57P", "25P03"
-		return strings.HasPrefix(e.Code, connection) || strings.HasPrefix(e.Code, shutdown) || e.Code == idleInTransaction
+	e, answered := errors.AsType[*pgconn.PgError](err)
+	if !answered {
+		return err != nil
 	}
-	_, network := errors.AsType[net.Error](err)
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	return network || connecting || pgconn.SafeToRetry(err) ||
-		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, driver.ErrBadConn)
+	const connection, shutdown, idleInTransaction = "08", "57P", "25P03"
+	return strings.HasPrefix(e.Code, connection) || strings.HasPrefix(e.Code, shutdown) || e.Code == idleInTransaction
 }
 
 func (b *postgresBackend) explain(err error) error { return err }
