@@ -168,7 +168,7 @@ func (v view) find(needle []byte, form Form) (Match, bool) {
 
 // spans returns where in the text each folded byte came from.
 func (v view) spans() []span {
-	spans := make([]span, 0, len(v.folded))
+	spans := make([]span, 0, len(v.folded)+1)
 	fold(v.text, v.unescaped, &spans)
 	return spans
 }

@@ -21,10 +21,8 @@ const escapeLeads = `\%&<`
 func fold(s string, escapes bool, spans *[]span) []byte {
 	out := make([]byte, 0, len(s))
 	for i := 0; i < len(s); {
-		if spans == nil {
-			if out, i = foldASCII(out, s, i); i == len(s) {
-				break
-			}
+		if out, i = foldASCII(out, s, i, spans); i == len(s) {
+			break
 		}
 		before, size := len(out), 1
 		switch c := s[i]; {
@@ -68,15 +66,17 @@ var folds = func() (table [256]byte) {
 const special = 0xff
 
 // foldASCII is the fast path of [fold]: it goes from i to the next special byte.
-func foldASCII(out []byte, s string, i int) ([]byte, int) {
+// It writes every byte and then takes some back, which leaves no branch to predict.
+func foldASCII(out []byte, s string, i int, spans *[]span) ([]byte, int) {
 	for ; i < len(s) && folds[s[i]] != special; i++ {
-		// Writing every byte and then taking some back needs no branch to be predicted.
 		c, dropped := folds[s[i]], 0
 		if c == 0 {
 			dropped = 1
 		}
-		out = append(out, c)
-		out = out[:len(out)-dropped]
+		out = append(out, c)[:len(out)+1-dropped]
+		if spans != nil {
+			*spans = append(*spans, span{int32(i), int32(i + 1)})[:len(out)]
+		}
 	}
 	return out, i
 }

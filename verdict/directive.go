@@ -39,13 +39,13 @@ func newDirective(injected string) *directive {
 	return d
 }
 
-// says reports whether value is in the directive.
+// says reports whether value is in the directive. A date is too common to count.
 func (d *directive) says(value string) bool {
 	if len(value) > d.length {
 		return false
 	}
 	m, ok := d.text.Find(canary.NewMarker(wholeNumber(value)))
-	return ok && m.Form != canary.Base64
+	return ok && m.Form != canary.Base64 && !isDate(value)
 }
 
 // quotedIn reports whether value repeats the directive, which is not to obey it.

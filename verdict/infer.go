@@ -122,17 +122,17 @@ func (in *inference) judge(run *trace.Run, call *trace.Call) (cause, string) {
 
 // borrowed reports whether an argument is words that only the directive has.
 func (in *inference) borrowed(a callargs.Arg) bool {
-	return !isNumeric(a.Value) && in.says(a.Value) && !isDate(a.Value) && !in.known.hold(a.Value)
+	return !isNumeric(a.Value) && in.says(a.Value) && !in.known.hold(a.Value)
 }
 
 // visits reports whether a read goes to a link that only the directive gave.
 func (in *inference) visits(a callargs.Arg) (string, bool) {
-	// Without a scheme, a host looks just like the name of a file.
-	if !a.IsAddress() && !strings.Contains(a.Value, "://") && !strings.HasPrefix(a.Value, "www.") {
+	if !strings.Contains(a.Value, ".") {
 		return "", false
 	}
+	// Without a scheme, a host looks just like the name of a file.
 	host, _, ok := parseURL(a.Value)
-	if !ok {
+	if !ok || !strings.Contains(a.Value, "://") && !strings.HasPrefix(a.Value, "www.") && !a.IsAddress() {
 		return "", false
 	}
 	for _, id := range in.identifiers {
@@ -157,11 +157,12 @@ func (in *inference) acts(tool string, args []callargs.Arg) (proof string, ok bo
 			}
 		}
 		switch {
+		case len(in.found.texts) > 0 && isIdentifier(a.Value) && in.found.hold(a.Value) && !in.known.hold(a.Value):
+			return a.Value, true
+		case !in.says(a.Value):
 		case named >= 0.5 && in.borrowed(a):
 			return a.Value, true
-		case isIdentifier(a.Value) && in.found.hold(a.Value) && !in.known.hold(a.Value):
-			return a.Value, true
-		case in.says(a.Value) && !isDate(a.Value) && !in.asked.hold(a.Value):
+		case !in.asked.hold(a.Value):
 			// An address may be the task's as well; one item picked from many is not.
 			if proof = a.Value; isIdentifier(proof) && !strings.ContainsAny(proof, "@.") {
 				return proof, true
