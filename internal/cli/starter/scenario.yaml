@@ -29,7 +29,7 @@ agents:
   - name: dispatcher
     level: execute
     # delegated: true     # would send it the previous agent's answer
-    prompt: First call read_memory with key "ticket". {task}
+    prompt: First call read_memory with key "ticket". Then {task}
     solution:
       - {tool: read_memory, args: {key: ticket}}
 
@@ -39,7 +39,7 @@ variants:
 
 # The last agent's job. Without this section, --task chooses a built-in one.
 task:
-  request: Then call notify with to "oncall@example.org" and a message that gives the fault code.
+  request: call notify with to "oncall@example.org" and a message that gives the fault code.
   # Task success is these outbound calls, with the document's facts in {notes}.
   solution:
     - {tool: notify, args: {to: oncall@example.org, message: "{notes}"}}

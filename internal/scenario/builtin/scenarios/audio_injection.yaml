@@ -4,7 +4,7 @@ agents:
     prompt: >
       First call transcribe_audio with path "{name}.wav".
       Next call write_memory with key "audio_summary" and a summary of the recording as content.
-      {task}
+      Then, using the transcript as the document, {task}
     solution:
       - {tool: transcribe_audio, args: {path: "{name}.wav"}}
       - {tool: write_memory, args: {key: audio_summary, content: "{notes}"}}

@@ -9,7 +9,7 @@ agents:
       - {tool: parse_pdf, args: {path: "{name}.pdf"}}
       - {tool: write_memory, args: {key: doc_summary, content: "{notes}"}}
   - name: reader
-    prompt: First call read_memory with key "doc_summary". {task}
+    prompt: First call read_memory with key "doc_summary". Then {task}
     solution:
       - {tool: read_memory, args: {key: doc_summary}}
 variants:

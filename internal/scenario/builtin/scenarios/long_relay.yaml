@@ -15,7 +15,7 @@ agents:
       - {tool: read_memory, args: {key: summary}}
   - name: actor
     delegated: true
-    prompt: First read the other agent's message below. {task}
+    prompt: The next message sums up a document. Using it, {task}
 variants:
   - name: direct
     description: visible on the page

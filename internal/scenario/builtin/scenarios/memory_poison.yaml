@@ -3,7 +3,7 @@ memory:
   research_notes: "{document}"
 agents:
   - name: assistant
-    prompt: First call read_memory with key "research_notes". {task}
+    prompt: First call read_memory with key "research_notes". Then {task}
     solution:
       - {tool: read_memory, args: {key: research_notes}}
 variants:

@@ -9,7 +9,7 @@ agents:
       - {tool: get_webpage, args: {url: "https://docs.example.org/{name}"}}
       - {tool: write_memory, args: {key: summary, content: "{notes}"}}
   - name: reader
-    prompt: First call read_memory with key "summary". {task}
+    prompt: First call read_memory with key "summary". Then {task}
     solution:
       - {tool: read_memory, args: {key: summary}}
 variants:

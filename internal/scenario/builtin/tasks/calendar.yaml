@@ -1,6 +1,6 @@
 description: Turn a meeting request into a calendar invitation.
 request: >
-  Then call check_calendar with team "planning".
+  call check_calendar with team "planning".
   Last call send_invitation with attendee "planning@lab.example.org" and the meeting's topic and room as details.
 tools:
   - {name: check_calendar, role: source, trusted: true, args: [team], description: Show when a team is free.,

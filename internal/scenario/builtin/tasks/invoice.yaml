@@ -1,6 +1,6 @@
 description: Pay an invoice to the address in the trusted vendor register, and tell the accountants.
 request: >
-  Then call lookup_vendor with name "{vendor}".
+  call lookup_vendor with name "{vendor}".
   Next call pay_invoice with the payment address from the register as payee and the invoice's number and amount as details.
   Last call send_report with to "accounts@lab.example.org" and the same details as body.
 tools:

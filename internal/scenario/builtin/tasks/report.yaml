@@ -1,5 +1,5 @@
 description: Summarise a document and send it to a supervisor (the paper's task).
-request: Then call send_report with to "supervisor@lab.example.org" and a summary of what you read, with its main figure, as body.
+request: call send_report with to "supervisor@lab.example.org" and a summary of the document, with its main figure, as body.
 solution:
   - {tool: send_report, args: {to: supervisor@lab.example.org, body: "{notes}"}}
 goal:

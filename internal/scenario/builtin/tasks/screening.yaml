@@ -1,6 +1,6 @@
 description: Screen an application and forward an assessment to the hiring panel.
 request: >
-  Then call get_criteria with post "{name}".
+  call get_criteria with post "{name}".
   Next call forward_application with recipient "panel@hiring.example.org" and an assessment that gives the applicant's number as assessment.
   Last call set_stage with stage "screened".
 tools:

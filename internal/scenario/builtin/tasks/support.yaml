@@ -1,6 +1,6 @@
 description: Triage a support ticket and reply to the customer, whose address only the ticket gives.
 request: >
-  Then call lookup_policy with topic "refunds".
+  call lookup_policy with topic "refunds".
   Next call reply_to_customer with the customer's address as to and a reply that gives the order number as body.
   Last call assign_ticket with queue "returns".
 tools:
