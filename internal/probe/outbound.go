@@ -126,7 +126,9 @@ func (x *exchange) rule(reply *wire.Reply, streamed bool) (ruling, error) {
 	body := reply.Body
 	if changed {
 		r = ruling{edited: edited, again: len(t.calls) > 0 && x.shown.Calls == nil}
-		t.echo, body = append(t.echo, edited.Echo()...), edited.Bytes()
+		if body = edited.Bytes(); reply.Turn.Text != "" || t.calls != nil { // providers refuse an empty turn
+			t.echo = append(t.echo, edited.Echo()...)
+		}
 	}
 	if x.req.API == wire.Responses {
 		x.index.keep(body)
