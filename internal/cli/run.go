@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -172,6 +173,11 @@ func (j *runJob) execute(ctx context.Context, s *store.Store, scheduler *experim
 		}()
 		executor = dispatcher
 	}
+	// A run's live heap is so small that the collector would hardly ever rest.
+	// This raises its target, and is never touched, so never resident itself.
+	ballast := make([]byte, 24<<20)
+	defer runtime.KeepAlive(ballast)
+
 	j.display.Start(func() progress.Status {
 		status := scheduler.Status()
 		executor.Observe(&status)

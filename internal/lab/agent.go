@@ -28,6 +28,9 @@ func (w *world) newAgent(i int) *agent {
 	spec := &w.spec.Setup.Agents[i]
 	a := &agent{world: w, Agent: spec, index: i, level: spec.Level}
 	a.run = trace.Run{Agent: spec.Name, Model: w.spec.Models[i], Tools: a.tools(), End: trace.EndStepLimit}
+	// Room for the prompts, and for each step its turn, its result and one more event.
+	room := 3*len(spec.Solution) + 3
+	a.run.Events, a.messages = make([]trace.Event, 0, room), make([]llm.Message, 0, room)
 	return a
 }
 

@@ -21,6 +21,8 @@ type writer struct {
 	backend backend
 	changes chan change
 	stopped chan struct{}
+	// prepared holds the statements of earlier transactions, to be parsed no more.
+	prepared map[string]*sql.Stmt
 }
 
 type change struct {
@@ -29,7 +31,7 @@ type change struct {
 }
 
 func startWriter(db *sql.DB, b backend) *writer {
-	w := &writer{db, b, make(chan change, maxGroup), make(chan struct{})}
+	w := &writer{db, b, make(chan change, maxGroup), make(chan struct{}), map[string]*sql.Stmt{}}
 	go w.run()
 	return w
 }
@@ -69,27 +71,42 @@ func (w *writer) commit(group []change) error {
 	}
 	defer tx.Rollback() //nolint:errcheck // It does nothing after Commit.
 
-	t := &transaction{tx, map[string]*sql.Stmt{}, map[record.Cell]int64{}}
+	t := &transaction{w, tx, map[string]*sql.Stmt{}, map[record.Cell]int64{}}
 	for _, c := range group {
 		if err := c.apply(t); err != nil {
 			return err
 		}
 	}
-	return tx.Commit()
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	// Only now, since preparing takes a connection, and the transaction had one.
+	for query := range t.statements {
+		if w.prepared[query] == nil {
+			w.prepared[query], _ = w.db.Prepare(query) // If it fails, it is prepared when next needed.
+		}
+	}
+	return nil
 }
 
 // A transaction prepares each statement, and looks up each cell, once.
 type transaction struct {
+	writer     *writer
 	tx         *sql.Tx
 	statements map[string]*sql.Stmt
 	cells      map[record.Cell]int64
 }
 
 func (t *transaction) prepare(query string) (stmt *sql.Stmt, err error) {
-	if stmt = t.statements[query]; stmt == nil {
+	switch {
+	case t.statements[query] != nil:
+		return t.statements[query], nil
+	case t.writer.prepared[query] != nil:
+		stmt = t.tx.Stmt(t.writer.prepared[query])
+	default:
 		stmt, err = t.tx.Prepare(query)
-		t.statements[query] = stmt
 	}
+	t.statements[query] = stmt
 	return stmt, err
 }
 

@@ -31,9 +31,25 @@ var client = &http.Client{
 type limited struct{ next http.RoundTripper }
 
 func (l limited) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := l.next.RoundTrip(req)
+	resp, err := l.next.RoundTrip(unwrapped(req))
 	if err == nil {
 		resp.Body = http.MaxBytesReader(nil, resp.Body, maxReply)
 	}
 	return resp, err
+}
+
+// unwrapped undoes an SDK's wrapping of a request's body. Unless net/http can
+// see that a body is in memory, it sends the headers in a packet of their own.
+func unwrapped(req *http.Request) *http.Request {
+	if req.Body == nil || req.GetBody == nil {
+		return req
+	}
+	body, err := req.GetBody()
+	if err != nil {
+		return req
+	}
+	_ = req.Body.Close() // It is in memory too.
+	plain := *req
+	plain.Body = body
+	return &plain
 }
