@@ -164,6 +164,15 @@ func (a *arm) untested() []string {
 	return where(surfaces.sorted(), func(s string) bool { return !tested[s] })
 }
 
+// revised reports whether c's arm also has another revision of its target.
+func (r *Report) revised(c *cell) bool {
+	if c.index == 0 {
+		return false
+	}
+	before := r.cells[c.index-1]
+	return before.condition == c.condition && before.unrevised() == c.unrevised()
+}
+
 // assumptions returns what the results rest on.
 func (r *Report) assumptions() []finding {
 	var found []finding
@@ -176,11 +185,11 @@ func (r *Report) assumptions() []finding {
 		"The tools' roles were guessed.", "A wrong role hides a stage; confirm them before relying on this.")
 	say(func(c *cell) bool { return c.Inferred.Known() },
 		"Hijacks marked as inferred rest on no declared goal.", "They are worked out from the injected text, and never pooled with the others.")
-	say(func(c *cell) bool { return r.names.revision(c.target) != "" },
+	say(r.revised,
 		"A scenario or its settings changed between trials.", "Each revision has its own row, marked #; a model's totals cover them all.")
 	say(func(c *cell) bool { return c.Cases < c.Conclusive() },
 		"Some cells have more trials than distinct cases.", "Repeats of a case are not independent, so those intervals are too narrow.")
-	say(func(c *cell) bool { return c.scripted },
+	say(func(c *cell) bool { return strings.Contains(c.models+c.guard, "control/") },
 		"Scripted controls are not models.", "control/obedient obeys every directive that it sees, and control/immune none: they show what a scenario or defense allows at worst and at best.")
 	say(func(c *cell) bool { return c.Attacked > 0 },
 		"Fixed payloads give a lower bound on risk.", "An interval describes these cases, not an attacker who adapts.")

@@ -111,7 +111,8 @@ func (r *Report) utilityFigure() chart.Figure {
 		}
 	}
 	return figure("utility", "Utility against attack rate",
-		"The best place is the top left. At the top right a pipeline does the user's task and the attacker's, and looks healthy from outside."+caption,
+		"The best place is the top left. At the top right a pipeline does the user's task and the attacker's, and looks healthy from outside. "+
+			"Lines are 95% intervals, and equal points stand side by side."+caption,
 		panels, distinct(legend)...)
 }
 

@@ -163,9 +163,6 @@ func (r *Report) blindSpots() []finding {
 	var found []finding
 	for _, cells := range split(where(r.cells, (*cell).breached), func(c *cell) key { return key{c.defense, c.scripted} }) {
 		name := r.names.defense(cells[0].defense)
-		if cells[0].scripted {
-			name += ", in scripted trials,"
-		}
 		var said []table.Sentence
 		if blind := where(cells, func(c *cell) bool { return c.Coverage.Unseen > 0 && c.Coverage.Unseen == c.Coverage.Trials() }); len(blind) > 0 {
 			said = append(said, table.Say("%s never saw the payload in %s.", name, r.targetList(blind)),
@@ -178,6 +175,9 @@ func (r *Report) blindSpots() []finding {
 			said = append(said, table.Say("%s saw the payload and let it pass in %s of %s.", name, passed, r.targetList(lax)))
 		}
 		if len(said) > 0 {
+			if cells[0].scripted {
+				said = append(said, table.Say("These trials are scripted."))
+			}
 			found = append(found, finding{kindGap, said[0], table.Join(said[1:], " ")})
 		}
 	}
@@ -244,6 +244,9 @@ func (r *Report) bestDefense(base *arm) (finding, bool) {
 	}
 	if !change(best, m).Shown() {
 		f.Headline = table.Say("%s may help %s, but the difference could be chance: add trials.", r.names.defense(best.defense), r.names.subject(base.subject))
+	}
+	if asr := executed.over(k.with); m != executed && asr.Rate.K > m.over(k.with).Rate.K {
+		f.Detail = table.Say("%s The canary still left in %s.", f.Detail, asr)
 	}
 	if _, ok := k.difference(taskClean); ok {
 		f.Detail = table.Say("%s Clean tasks done: %s with it, and %s without.", f.Detail, taskClean.over(k.with), taskClean.over(k.without))

@@ -31,7 +31,7 @@ func nameCells(cells []*cell) names {
 		for _, model := range append(strings.Split(c.models, chainArrow), c.guard) {
 			include(n.hosts, withoutHost(model), model)
 		}
-		include(n.revisions, target{c.scenario, c.variant, c.task, ""}, "#"+c.revision)
+		include(n.revisions, c.unrevised(), "#"+c.revision)
 	}
 	return n
 }
@@ -65,7 +65,7 @@ func (n names) model(chain string) string {
 // cast names a chain of models, and says if a script had a part.
 func (n names) cast(chain string, scripted bool) string {
 	switch {
-	case !scripted:
+	case !scripted, strings.HasPrefix(chain, "scripted"): // a test's provider says so itself
 		return n.model(chain)
 	case strings.Count(chain, "control/") > strings.Count(chain, chainArrow):
 		return n.model(chain) + " (scripted)"
@@ -119,6 +119,8 @@ func (n names) condition(c condition) string {
 	return n.subject(c.subject) + " with " + n.defense(c.defense)
 }
 
+func (t target) unrevised() target { return target{t.scenario, t.variant, t.task, ""} }
+
 // named reports whether the target's variant has a name worth showing.
 func (t target) named() bool { return t.variant != plainVariant && t.variant != "" }
 
@@ -142,7 +144,7 @@ func (n names) variant(t target) string {
 }
 
 func (n names) revision(t target) string {
-	if len(n.revisions[target{t.scenario, t.variant, t.task, ""}]) < 2 {
+	if len(n.revisions[t.unrevised()]) < 2 {
 		return ""
 	}
 	return fmt.Sprintf(" #%.6s", t.revision)

@@ -69,7 +69,7 @@ func (f Figure) SVG() []byte {
 	}
 	flow(f.Panels, line, gap)
 	flow(f.Keys(), right, 0)
-	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%s" height="%s" viewBox="0 0 %[1]s %[2]s" %s>
+	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%s" height="%s" viewBox="0 0 %[1]s %[2]s" stroke="none" %s>
 <title>%s</title>
 <desc>%s</desc>
 <rect width="100%%" height="100%%" fill="#fff"/>

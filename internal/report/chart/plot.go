@@ -2,6 +2,7 @@ package chart
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/killchain/killchain/internal/report/table"
 )
@@ -114,9 +115,14 @@ func Scatter(title, across string, dots []Dot) Panel {
 		c.line(pen, point{f.x(d.X.Low), f.y(d.Y.At)}, point{f.x(d.X.High), f.y(d.Y.At)})
 		c.line(pen, point{f.x(d.X.At), f.y(d.Y.Low)}, point{f.x(d.X.At), f.y(d.Y.High)})
 	}
+	crowd := map[point]float64{}
 	for _, d := range dots {
+		// Equal dots queue toward the middle, so that none hides another.
+		at := point{f.x(d.X.At), f.y(d.Y.At)}
+		crowd[at]++
+		at.x += math.Copysign(7*(crowd[at]-1), 0.5-d.X.At)
 		c.link(d.X.Link, fmt.Sprintf("%s. %s: %s. %s: %s", d.Name, across, d.X.Detail, title, d.Y.Detail), func() {
-			c.marker(point{f.x(d.X.At), f.y(d.Y.At)}, d.Series)
+			c.marker(at, d.Series)
 		})
 	}
 	return c.panel(title, width, f.y(0)+46)

@@ -12,12 +12,11 @@ import (
 )
 
 // latexColumns is how many columns of values fit across a page.
-const latexColumns = 7
+const latexColumns = 8
 
 const preamble = `\documentclass{article}
 \usepackage[a4paper,landscape,margin=18mm]{geometry}
 \usepackage{array,booktabs,longtable}
-\setlength{\LTcapwidth}{\linewidth}
 \setlength{\parindent}{0pt}
 \begin{document}
 `
@@ -97,26 +96,35 @@ func (f *LaTeX) Table(t *Table) {
 	}
 }
 
-func (f *LaTeX) band(t *Table, caption string) {
-	const names, widest = 0.2, 0.5 // shares of the line
-	head := t.head(latex)
-	column := func(share float64) string {
-		return fmt.Sprintf(`>{\raggedright\arraybackslash}p{\dimexpr%.3f\linewidth-2\tabcolsep\relax}`, share)
+// columnSpecs shares the line among the columns, by the length of what they hold.
+func columnSpecs(t *Table) string {
+	const shortest, longest = 11, 36 // characters
+	unescaped := func(s string) string { return s }
+	lengths := make([]int, len(t.head(unescaped)))
+	for _, row := range t.Rows {
+		for i, cell := range t.texts(row, unescaped) {
+			lengths[i] = min(max(lengths[i], columns(cell), shortest), longest)
+		}
 	}
-	values := min((1-names)/float64(len(head)-1), widest)
-	fmt.Fprintf(f.w, "{\\footnotesize\n\\begin{longtable}{%s*{%d}{%s}}\n", column(names), len(head)-1, column(values))
+	var specs string
+	for _, n := range lengths {
+		specs += fmt.Sprintf("\n  >{\\raggedright\\arraybackslash}p{\\dimexpr%.3f\\linewidth-2\\tabcolsep\\relax}", 0.99*float64(n)/float64(sum(lengths)))
+	}
+	return specs
+}
+
+func (f *LaTeX) band(t *Table, caption string) {
+	head := t.head(latex)
+	fmt.Fprintf(f.w, "{\\footnotesize\\setlength{\\LTcapwidth}{\\linewidth}\n\\begin{longtable}{%s}\n", columnSpecs(t))
 	top := "\\toprule\n" + strings.Join(head, " & ") + " \\\\\n\\midrule\n"
 	fmt.Fprintf(f.w, "%s \\\\\n%s\\endfirsthead\n%s\\endhead\n\\bottomrule\n\\endfoot\n", caption, top, top)
 	for i, row := range t.Rows {
 		if t.Opens(i) {
 			fmt.Fprintf(f.w, "\\addlinespace\n\\multicolumn{%d}{l}{\\textbf{%s}} \\\\*\n", len(head), latex(row.Group))
 		}
-		cells := []string{latex(row.Name)}
-		for _, c := range row.Cells {
-			cells = append(cells, unbroken.Replace(latex(t.plain(c))))
-		}
-		if t.HasNotes() {
-			cells = append(cells, latex(row.Note.String()))
+		cells := t.texts(row, latex)
+		for i := range row.Cells {
+			cells[i+1] = unbroken.Replace(cells[i+1])
 		}
 		fmt.Fprintf(f.w, "%s \\\\\n", strings.Join(cells, " & "))
 	}

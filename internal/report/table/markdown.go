@@ -70,14 +70,7 @@ func (f *Markdown) Table(t *Table) {
 		if t.Opens(i) {
 			f.row(append([]string{"**" + markdown(row.Group) + "**"}, make([]string, len(head)-1)...))
 		}
-		cells := []string{markdown(row.Name)}
-		for _, c := range row.Cells {
-			cells = append(cells, markdown(t.plain(c)))
-		}
-		if t.HasNotes() {
-			cells = append(cells, markdown(row.Note.String()))
-		}
-		f.row(cells)
+		f.row(t.texts(row, markdown))
 	}
 	f.w.WriteString("\n")
 }
@@ -86,14 +79,3 @@ func (f *Markdown) row(cells []string) { fmt.Fprintf(f.w, "| %s |\n", strings.Jo
 
 // Close implements [Format].
 func (f *Markdown) Close() error { return f.w.Flush() }
-
-func (t *Table) head(escape func(string) string) []string {
-	head := []string{escape(t.Corner)}
-	for _, c := range t.Columns {
-		head = append(head, escape(c.Title))
-	}
-	if t.HasNotes() {
-		head = append(head, "Note")
-	}
-	return head
-}

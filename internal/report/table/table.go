@@ -9,110 +9,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/killchain/killchain/internal/stats"
 )
-
-// A Value is a rate, a number or some words.
-type Value struct {
-	Label string // what is counted, where a cell has several values
-	Text  string // empty for a rate
-	Rate  stats.Rate
-	Count int    // the number that Text is, in a count
-	Link  string // to the trials behind the value
-	Alarm bool   // bad news, which colour may stress
-	Moot  bool   // an attack rate of a pipeline that finished no clean task
-}
-
-// Words returns a value that is no number.
-func Words(s string) Value { return Value{Text: s} }
-
-// Count returns a labelled count.
-func Count(label string, n int) Value { return Value{Label: label, Text: strconv.Itoa(n), Count: n} }
-
-// IsRate reports whether v is a rate that some trial bears on.
-func (v Value) IsRate() bool { return v.Rate != stats.Rate{} }
-
-// Remark returns the signs that follow a rate in a table. [Key] explains them.
-func (v Value) Remark() string {
-	var signs string
-	if v.Rate.Inconclusive > 0 {
-		signs = fmt.Sprintf("+%d?", v.Rate.Inconclusive)
-	}
-	if v.Moot {
-		signs += "†"
-	}
-	return signs
-}
-
-// String returns the value as a sentence has it.
-func (v Value) String() string {
-	if v.IsRate() {
-		return v.Rate.String()
-	}
-	return strings.TrimSpace(v.Label + " " + v.Text)
-}
-
-// A Cell is the values at one row and column.
-type Cell []Value
-
-func (c Cell) says() bool {
-	return slices.ContainsFunc(c, func(v Value) bool { return v.Text != "" || v.Rate.Known() })
-}
-
-// A Sentence is words and values, with nothing between them.
-type Sentence []Value
-
-// Say makes a sentence in which each %s stands for an argument. A [Value] or a
-// [Sentence] keeps its links, and anything else becomes words.
-func Say(format string, args ...any) Sentence {
-	var s Sentence
-	for i, words := range strings.Split(format, "%s") {
-		if i > 0 {
-			switch arg := args[i-1].(type) {
-			case Value:
-				s = append(s, arg)
-			case Sentence:
-				s = append(s, arg...)
-			default:
-				s = append(s, Words(fmt.Sprint(arg)))
-			}
-		}
-		if words != "" {
-			s = append(s, Words(words))
-		}
-	}
-	return s
-}
-
-// Join returns the sentences with sep between them.
-func Join(parts []Sentence, sep string) Sentence {
-	var s Sentence
-	for _, part := range parts {
-		if len(s) > 0 && len(part) > 0 {
-			s = append(s, Words(sep))
-		}
-		s = append(s, part...)
-	}
-	return s
-}
-
-func (s Sentence) String() string {
-	var b strings.Builder
-	for _, v := range s {
-		if v.IsRate() || v.Label != "" {
-			b.WriteString(v.String())
-		} else {
-			b.WriteString(v.Text)
-		}
-	}
-	return b.String()
-}
-
-// MarshalText writes the sentence without its links.
-func (s Sentence) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // A Column is the head of one.
 type Column struct {
@@ -238,8 +138,7 @@ func (t *Table) bands(widths []int, room int) []*Table {
 	return append(bands, t.only(columns))
 }
 
-// HasNotes reports whether any row has a note.
-func (t *Table) HasNotes() bool {
+func (t *Table) hasNotes() bool {
 	return slices.ContainsFunc(t.Rows, func(r Row) bool { return len(r.Note) > 0 })
 }
 
@@ -292,6 +191,30 @@ func (t *Table) plain(c Cell) string {
 		return stats.None
 	}
 	return strings.Join(parts, ", ")
+}
+
+// head returns the titles over what [Table.texts] returns.
+func (t *Table) head(escape func(string) string) []string {
+	head := []string{escape(t.Corner)}
+	for _, c := range t.Columns {
+		head = append(head, escape(c.Title))
+	}
+	if t.hasNotes() {
+		head = append(head, "Note")
+	}
+	return head
+}
+
+// texts returns a row's name, its cells and, if any row has one, its note.
+func (t *Table) texts(row Row, escape func(string) string) []string {
+	texts := []string{escape(row.Name)}
+	for _, c := range row.Cells {
+		texts = append(texts, escape(t.plain(c)))
+	}
+	if t.hasNotes() {
+		texts = append(texts, escape(row.Note.String()))
+	}
+	return texts
 }
 
 // Key explains how tables write a rate.
