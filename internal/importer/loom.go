@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"slices"
 	"strings"
 
@@ -26,7 +27,7 @@ type thread struct {
 	// task and last are the keys of the first user message and the latest turn.
 	task, last string
 	lastTurn   int                   // its index, or -1
-	ran        map[string]*execution // by the ID of a call that has no result yet
+	ran        map[string]*execution // by the ID of the call
 	failure    string                // of the latest request
 	missing    bool                  // some content was not captured
 }
@@ -187,15 +188,14 @@ func (l *loom) addReply(t *thread, output []trace.Event) {
 	t.add(results...)
 }
 
-// settle gives the calls that next brought no result for the output of their
-// tools' spans. Events from index fresh on are what next did bring.
+// settle answers the calls that are still open with what their tools' spans
+// hold. The events from index fresh on are those that the next request brought.
 func (t *thread) settle(next *exchange, fresh int) {
 	recorded, brought := hasContent(next.input), t.Events[fresh:]
-	for _, e := range brought {
-		if x := t.ran[e.CallID]; x != nil && e.Kind == trace.KindResult {
-			t.Events[fresh].Status = cmp.Or(e.Status, x.result.Status)
+	for i, e := range brought {
+		if x := t.ran[e.CallID]; x != nil { // only the span says whether the tool failed
+			brought[i].Status = cmp.Or(e.Status, x.result.Status)
 		}
-		fresh++
 	}
 	for _, call := range slices.Clone(t.open) {
 		switch x := t.ran[call.ID]; {
@@ -213,7 +213,8 @@ func (t *thread) settle(next *exchange, fresh int) {
 	}
 }
 
-const endOfTime = 1<<63 - 1
+// endOfTime is when the request starts that follows the last one.
+const endOfTime = math.MaxInt64
 
 // execute ties the run of a tool to the call that asked for it.
 func (l *loom) execute(x *execution) {
