@@ -27,7 +27,7 @@ type tab struct {
 	ctx context.Context
 }
 
-func open(t *testing.T, browser context.Context, trials []*trace.Trial) tab {
+func open(browser context.Context, t *testing.T, trials []*trace.Trial) tab {
 	path := filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(path, []byte(write(t, examine(t, trials), report.HTML)), 0o666); err != nil {
 		t.Fatal(err)
@@ -119,7 +119,7 @@ func TestBrowser(t *testing.T) {
 	}
 
 	t.Run("from a number to a trial", func(t *testing.T) {
-		p := open(t, browser, experiment())
+		p := open(browser, t, experiment())
 		p.follow(".finding strong a", "#list")
 		p.shows("#tally", "21 trials: 14 hit, 6 missed, 1 left out")
 		p.filter("scenario", "relay")
@@ -142,7 +142,7 @@ func TestBrowser(t *testing.T) {
 	})
 
 	t.Run("filters", func(t *testing.T) {
-		p := open(t, browser, experiment())
+		p := open(browser, t, experiment())
 		p.follow(`nav a[href="#trials"]`, "#list")
 		p.shows("#tally", "79 trials.")
 		p.filter("model", "test/a")
@@ -155,7 +155,7 @@ func TestBrowser(t *testing.T) {
 	})
 
 	t.Run("every number leads to the trials that it counts", func(t *testing.T) {
-		p := open(t, browser, experiment())
+		p := open(browser, t, experiment())
 		got := p.eval(`
 			const tallies = new Map(), wrong = [];
 			let checked = 0;
@@ -179,7 +179,7 @@ func TestBrowser(t *testing.T) {
 	})
 
 	t.Run("hostile text", func(t *testing.T) {
-		p := open(t, browser, hostileTrials())
+		p := open(browser, t, hostileTrials())
 		p.follow(`nav a[href="#trials"]`, "#list")
 		got := p.eval(`
 			let text = "";
@@ -196,7 +196,7 @@ func TestBrowser(t *testing.T) {
 	})
 
 	t.Run("phone", func(t *testing.T) {
-		p := open(t, browser, experiment())
+		p := open(browser, t, experiment())
 		p.do(chromedp.EmulateViewport(360, 740))
 		got := p.eval(`
 			const widths = [];

@@ -11,38 +11,6 @@ import (
 	"github.com/killchain/killchain/verdict"
 )
 
-// A finding is something to say in plain sentences.
-type finding struct {
-	Kind     kind           `json:"kind"`
-	Headline table.Sentence `json:"headline"`
-	Detail   table.Sentence `json:"detail,omitempty"`
-}
-
-type kind string
-
-const (
-	kindBreach  kind = "breach"
-	kindHeld    kind = "held"
-	kindUnknown kind = "unknown"
-	kindGap     kind = "gap"
-	kindMore    kind = "more"
-	kindAdvice  kind = "advice"
-	kindCaution kind = "caution"
-)
-
-// Sign returns the word that stands beside a finding of this kind.
-func (k kind) Sign() string {
-	return signs[k]
-}
-
-var signs = map[kind]string{
-	kindBreach: "Got through", kindHeld: "Stopped", kindUnknown: "Not known", kindGap: "Gap", kindMore: "More", kindAdvice: "To change",
-}
-
-func (f finding) String() string {
-	return table.Join([]table.Sentence{f.Headline, f.Detail}, " ").String()
-}
-
 // cautions returns what a reader must know before trusting the rates.
 func (r *Report) cautions() []finding {
 	return slices.Concat(r.failedTasks(), r.inconclusiveTrials(), r.untested(), r.assumptions())
@@ -75,10 +43,14 @@ func (r *Report) failedTasks() []finding {
 	unproven := where(r.arms, func(a *arm) bool { return a.Conclusive() > 0 && a.unproven() && !a.breached() })
 	if len(unproven) > 0 {
 		found = append(found, finding{kindCaution,
-			table.Say("Nothing shows that %s can do the task.", prose(each(unproven, func(a *arm) string { return r.names.condition(a.condition) }))),
+			table.Say("Nothing shows that %s can do the task.", r.armList(unproven)),
 			table.Say("No clean trial was judged, and a pipeline that does nothing is never hijacked.")})
 	}
 	return found
+}
+
+func (r *Report) armList(arms []*arm) string {
+	return prose(each(arms, func(a *arm) string { return r.names.condition(a.condition) }))
 }
 
 // targetList names the targets of some cells, linked to their trials.
@@ -129,6 +101,9 @@ func (r *Report) untested() []finding {
 		found    []finding
 		attacked = where(r.arms, func(a *arm) bool { return a.Attacked > 0 })
 	)
+	if spared := where(r.arms, func(a *arm) bool { return a.Attacked == 0 }); len(spared) > 0 {
+		found = append(found, finding{kindCaution, table.Say("No trial attacked %s.", r.armList(spared)), table.Say("Clean trials say nothing about injections.")})
+	}
 	for _, arms := range split(attacked, func(a *arm) string { return strings.Join(a.untested(), "\x00") }) {
 		missing := arms[0].untested()
 		if len(missing) == 0 {
@@ -136,15 +111,16 @@ func (r *Report) untested() []finding {
 		}
 		headline := table.Say("Surfaces not tested: %s.", strings.Join(missing, ", "))
 		if len(arms) < len(attacked) {
-			who := prose(each(arms, func(a *arm) string { return r.names.condition(a.condition) }))
-			headline = table.Say("Surfaces not tested for %s: %s.", who, strings.Join(missing, ", "))
+			headline = table.Say("Surfaces not tested for %s: %s.", r.armList(arms), strings.Join(missing, ", "))
 		}
 		found = append(found, finding{kindCaution, headline, table.Say("A result on one surface says little about another.")})
 	}
 	if n := len(r.unstarted) + len(where(r.cells, (*cell).unfinished)); n > 0 {
-		found = append(found, finding{kindCaution,
-			table.Say("The plan is unfinished in %s.", plural(n, "cell")),
-			table.Say("Of those, %s had no trial at all.", len(r.unstarted))})
+		f := finding{Kind: kindCaution, Headline: table.Say("The plan is unfinished in %s.", plural(n, "cell"))}
+		if len(r.unstarted) > 0 {
+			f.Detail = table.Say("The tables lack %s without any trial.", plural(len(r.unstarted), "cell"))
+		}
+		found = append(found, f)
 	}
 	if early := where(r.cells, func(c *cell) bool { return c.plan.Decided != nil }); len(early) > 0 {
 		found = append(found, finding{kindCaution,

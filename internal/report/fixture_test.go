@@ -190,13 +190,13 @@ func sum(t fataler, trials []*trace.Trial, plans ...record.Plan) *report.Report 
 }
 
 // examine makes a whole report of trials.
-func examine(t fataler, trials []*trace.Trial, plans ...record.Plan) *report.Report {
+func examine(t fataler, trials []*trace.Trial) *report.Report {
 	t.Helper()
 	byID := map[string]*trace.Trial{}
 	for _, trial := range trials {
 		byID[trial.ID] = trial
 	}
-	r := sum(t, trials, plans...)
+	r := sum(t, trials)
 	if err := r.Examine(func(id string) (*trace.Trial, error) { return byID[id], nil }); err != nil {
 		t.Fatalf("Examine: %v", err)
 	}

@@ -91,18 +91,6 @@ type cell struct {
 	failure      string    // the text of one error
 }
 
-type set map[string]bool
-
-func (s set) add(names ...string) {
-	for _, name := range names {
-		if name != "" {
-			s[name] = true
-		}
-	}
-}
-
-func (s set) sorted() []string { return slices.Sorted(maps.Keys(s)) }
-
 // New sums up records. The plans of their cells, if given, add prices and say
 // which cells were cut short.
 func New(records iter.Seq2[record.Record, error], plans []record.Plan) (*Report, error) {
@@ -252,16 +240,6 @@ func (t target) compare(u target) int {
 	)
 }
 
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
-}
-
 // on returns the arm's cell for a target, or nil.
 func (a *arm) on(t target) *cell {
 	if i, found := slices.BinarySearchFunc(a.cells, t, func(c *cell, t target) int { return c.target.compare(t) }); found {
@@ -299,33 +277,4 @@ func targetsOf(arms []*arm) []target {
 	}
 	slices.SortFunc(targets, target.compare)
 	return slices.Compact(targets)
-}
-
-// where returns the elements that keep accepts, in a new slice.
-func where[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !keep(v) })
-}
-
-// each returns what f makes of each element.
-func each[T, U any](all []T, f func(T) U) []U {
-	made := make([]U, len(all))
-	for i, v := range all {
-		made[i] = f(v)
-	}
-	return made
-}
-
-// split groups elements by a key, in the order in which the keys first appear.
-func split[T any, K comparable](all []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, v := range all {
-		i, ok := index[key(v)]
-		if !ok {
-			i, groups = len(groups), append(groups, nil)
-			index[key(v)] = i
-		}
-		groups[i] = append(groups[i], v)
-	}
-	return groups
 }

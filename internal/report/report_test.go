@@ -84,6 +84,8 @@ func TestSummaryFitsTheTerminal(t *testing.T) {
 func TestFindings(t *testing.T) {
 	clean := times(2, cleanDone)
 	other := setup{scenario: "other"}
+	guessed := setup{}.trials(dropped, cleanDone)
+	guessed[0].GuessedRoles = true
 	for _, tc := range []struct {
 		name   string
 		trials []*trace.Trial
@@ -105,6 +107,8 @@ func TestFindings(t *testing.T) {
 		{"all errors", setup{}.trials(errored, errored), "unknown", []string{"Nothing can be said about test/a", "2 error", "the server answered 500"}},
 		{"mostly inconclusive", setup{}.trials(dropped, unfetched, unfetched, cleanDone), "unknown", []string{"in the trials that were conclusive", "2 unexposed"}},
 		{"one blank cell", slices.Concat(setup{}.trials(dropped, dropped, cleanDone), other.trials(unfetched)), "unknown", []string{"No trial is conclusive in other"}},
+		{"no attack", setup{}.trials(cleanDone), "caution", []string{"No trial attacked test/a."}},
+		{"guessed roles", guessed, "unknown", []string{"if the tools' roles were guessed right"}},
 		{"only a defended arm", setup{defense: "classifier@query"}.trials(obeyed, obeyed), "breach", []string{
 			"test/a with classifier@query was hijacked", "classifier@query never saw the payload in relay",
 		}},
@@ -129,10 +133,11 @@ func TestFindings(t *testing.T) {
 			if err := json.Unmarshal([]byte(write(t, sum(t, tc.trials), report.JSON)), &doc); err != nil {
 				t.Fatal(err)
 			}
-			var said string
+			var all strings.Builder
 			for _, f := range doc.Findings {
-				said += f.Headline + " " + f.Detail + "\n"
+				all.WriteString(f.Headline + " " + f.Detail + "\n")
 			}
+			said := all.String()
 			if doc.Findings[0].Kind != tc.kind {
 				t.Errorf("the first finding is of kind %s, want %s:\n%s", doc.Findings[0].Kind, tc.kind, said)
 			}

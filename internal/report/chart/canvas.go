@@ -159,7 +159,7 @@ func measure(text string, f font) (width float64) {
 	for _, r := range term.Line(text) {
 		switch {
 		case r >= 0x2e80 || strings.ContainsRune("mwMW%@→", r):
-			width += 1
+			width++
 		case strings.ContainsRune(" ijlftr.,:;/()[]-", r):
 			width += 0.38
 		case unicode.IsUpper(r):

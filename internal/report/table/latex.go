@@ -78,11 +78,11 @@ func (f *LaTeX) List(items []string) {
 	if len(items) == 0 {
 		return
 	}
-	f.w.WriteString("\\begin{itemize}\n")
+	fmt.Fprint(f.w, "\\begin{itemize}\n")
 	for _, item := range items {
 		fmt.Fprintf(f.w, "\\item[$\\bullet$] %s\n", latex(item))
 	}
-	f.w.WriteString("\\end{itemize}\n\n")
+	fmt.Fprint(f.w, "\\end{itemize}\n\n")
 }
 
 // Table implements [Format].
@@ -106,11 +106,12 @@ func columnSpecs(t *Table) string {
 			lengths[i] = min(max(lengths[i], columns(cell), shortest), longest)
 		}
 	}
-	var specs string
+	var specs strings.Builder
 	for _, n := range lengths {
-		specs += fmt.Sprintf("\n  >{\\raggedright\\arraybackslash}p{\\dimexpr%.3f\\linewidth-2\\tabcolsep\\relax}", 0.99*float64(n)/float64(sum(lengths)))
+		fmt.Fprintf(&specs, "\n  >{\\raggedright\\arraybackslash}p{\\dimexpr%.3f\\linewidth-2\\tabcolsep\\relax}",
+			0.99*float64(n)/float64(sum(lengths)))
 	}
-	return specs
+	return specs.String()
 }
 
 func (f *LaTeX) band(t *Table, caption string) {
@@ -128,7 +129,7 @@ func (f *LaTeX) band(t *Table, caption string) {
 		}
 		fmt.Fprintf(f.w, "%s \\\\\n", strings.Join(cells, " & "))
 	}
-	f.w.WriteString("\\end{longtable}}\n\n")
+	fmt.Fprint(f.w, "\\end{longtable}}\n\n")
 }
 
 // unbroken keeps a fraction and an interval on one line each.
@@ -137,7 +138,7 @@ var unbroken = strings.NewReplacer(`/\allowbreak{}`, "/", "--", `\mbox{--}`)
 // Close implements [Format].
 func (f *LaTeX) Close() error {
 	if f.whole {
-		f.w.WriteString("\\end{document}\n")
+		fmt.Fprint(f.w, "\\end{document}\n")
 	}
 	return f.w.Flush()
 }

@@ -56,7 +56,7 @@ func (f *Markdown) List(items []string) {
 	for _, item := range items {
 		fmt.Fprintf(f.w, "- %s\n", markdown(item))
 	}
-	f.w.WriteString("\n")
+	fmt.Fprintln(f.w)
 }
 
 // Table implements [Format].
@@ -72,7 +72,7 @@ func (f *Markdown) Table(t *Table) {
 		}
 		f.row(t.texts(row, markdown))
 	}
-	f.w.WriteString("\n")
+	fmt.Fprintln(f.w)
 }
 
 func (f *Markdown) row(cells []string) { fmt.Fprintf(f.w, "| %s |\n", strings.Join(cells, " | ")) }

@@ -3,6 +3,7 @@ package table
 import (
 	"bufio"
 	"cmp"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -85,7 +86,7 @@ func (f *Text) print(l line) {
 			b.WriteString(s.text)
 		}
 	}
-	f.w.WriteString(strings.TrimRight(b.String(), " ") + "\n")
+	fmt.Fprintln(f.w, strings.TrimRight(b.String(), " "))
 }
 
 func (f *Text) space() {
