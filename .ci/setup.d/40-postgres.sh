@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # PostgreSQL's programs. Each test that needs a server starts one of its own.
 apt_install postgresql
 KILLCHAIN_POSTGRES_BIN=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
+	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -122,9 +123,8 @@ func (j *runJob) run(ctx context.Context) error {
 	j.announce(scheduler.Status())
 	if !j.remote() && !j.noPreflight {
 		err := j.models.Preflight(ctx, scheduler.Unfinished(), scheduler.Account())
-		if ctx.Err() != nil || errors.Is(err, experiment.ErrBudget) {
-			return stoppedEarly(ctx, experiment.ErrBudget)
-		} else if err != nil {
+		// A run that is merely cut short goes on to store its plan, so that a gate sees what is missing.
+		if err != nil && ctx.Err() == nil && !errors.Is(err, experiment.ErrBudget) {
 			return fmt.Errorf("preflight: %w\nNo trial was started. --no-preflight skips this check", err)
 		}
 	}
@@ -174,10 +174,9 @@ func (j *runJob) execute(ctx context.Context, s *store.Store, scheduler *experim
 		executor = dispatcher
 	}
 	// A run's live heap is so small that the collector would hardly ever rest.
-	// This raises its target, and is never touched, so never resident itself.
-	ballast := make([]byte, 24<<20)
-	defer runtime.KeepAlive(ballast)
-
+	if os.Getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(200))
+	}
 	j.display.Start(func() progress.Status {
 		status := scheduler.Status()
 		executor.Observe(&status)

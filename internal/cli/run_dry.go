@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/experiment"
+	"github.com/killchain/killchain/internal/lab"
 	"github.com/killchain/killchain/internal/progress"
 	"github.com/killchain/killchain/internal/stats"
 	"github.com/killchain/killchain/internal/store"
@@ -52,6 +53,14 @@ func (j *runJob) foresee(ctx context.Context) error {
 }
 
 func (j *runJob) estimateNotes(sum experiment.Spend) (notes []string) {
+	for _, c := range j.plan.Cells {
+		if unseen := lab.Unseen(c.Setup, c.Defense); len(unseen) > 0 && len(c.Defense.Checks) > 0 {
+			note := fmt.Sprintf("In %s, %s has no check on the path of the %s payload.", c.Key.Scenario, c.Key.Defense, strings.Join(unseen, " or "))
+			if !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
+	}
 	if sum.Calls > 0 {
 		notes = append(notes, "This supposes that each agent takes the shortest path, and leaves out reasoning tokens.")
 	}

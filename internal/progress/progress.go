@@ -107,7 +107,10 @@ func (d *Display) Stop() {
 	close(d.stop)
 	<-d.stopped
 	s := d.status()
-	took := time.Since(d.started).Round(100 * time.Millisecond)
+	took := time.Since(d.started).Round(time.Millisecond)
+	if took > time.Second {
+		took = took.Round(100 * time.Millisecond)
+	}
 	d.Note(fmt.Sprintf("Ran %s in %v%s.", Count(s.Done-s.Resumed, "trial"), took, s.details()))
 }
 
