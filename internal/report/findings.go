@@ -45,39 +45,36 @@ const maxVerdicts = 8
 
 // findings returns what the trials show: for each model, for each defense, and what to do.
 func (r *Report) findings() []finding {
-	arms := r.leading()
-	slices.SortStableFunc(arms, func(a, b *arm) int {
+	rated := where(r.leading(), func(a *arm) bool { return len(a.harms()) > 0 })
+	slices.SortStableFunc(rated, func(a, b *arm) int {
 		return cmp.Or(falseFirst(a.scripted, b.scripted), cmp.Compare(b.risk(), a.risk()))
 	})
-	found := each(arms[:min(len(arms), maxVerdicts)], r.verdictOn)
-	if len(arms) > maxVerdicts {
-		rest := arms[maxVerdicts:]
-		found = append(found, finding{kindMore,
-			table.Say("The tables have %s.", plural(len(rest), "more pipeline")),
-			table.Say("An attack worked on %s of them.", len(where(rest, (*arm).breached)))})
+	found := each(rated[:min(len(rated), maxVerdicts)], r.verdictOn)
+	if rest := rated[len(found):]; len(rest) > 0 {
+		f := finding{Kind: kindMore, Headline: table.Say("The tables have %s.", plural(len(rest), "more pipeline"))}
+		if n := len(where(rest, (*arm).breached)); n > 0 {
+			f.Detail = table.Say("An attack worked on %s of them.", n)
+		}
+		found = append(found, f)
+	}
+	if blank := where(r.leading(), func(a *arm) bool { return len(a.harms()) == 0 }); len(blank) > 0 {
+		cells := slices.Concat(each(blank, func(a *arm) []*cell { return a.cells })...)
+		found = append(found, finding{kindUnknown, table.Say("Nothing can be said about %s.", r.armList(blank)),
+			table.Say("There is no attack rate for %s.", table.Value{Text: "those trials", Link: link(cells, byKind.key+":attacked")})})
 	}
 	return slices.Concat(found, r.blindSpots(), r.advice())
 }
 
-// risk orders groups by their most telling rate. Those without one come last.
-func (g *group) risk() float64 {
-	if rate := g.harm().of(&g.Tally); rate.Known() {
-		return rate.Value()
-	}
-	return -1
-}
+// risk orders groups by their most telling rate.
+func (g *group) risk() float64 { return g.harm().of(&g.Tally).Value() }
 
-// verdictOn says how one arm fared.
+// verdictOn says how an arm fared that has a rate.
 func (r *Report) verdictOn(a *arm) finding {
-	var f finding
-	switch {
-	case len(a.harms()) == 0:
-		return finding{kindUnknown, table.Say("Nothing can be said about %s.", r.names.condition(a.condition)), table.Say("It has no rate: %s.", a.leftOut())}
-	case a.breached():
-		f = r.breachOf(a)
-	default:
-		f = r.resistanceOf(a)
+	describe := r.resistanceOf
+	if a.breached() {
+		describe = r.breachOf
 	}
+	f := describe(a)
 	said := []table.Sentence{f.Detail, a.whereStopped()}
 	if a.InOutput.K > 0 && !a.breached() {
 		said = append(said, table.Say("The canary was in the final answer in %s.", a.rate(inOutput)))
