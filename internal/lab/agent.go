@@ -105,15 +105,14 @@ func (a *agent) start(ctx context.Context) error {
 		}
 	}
 	a.tell(trace.Event{Kind: trace.KindSystem, Text: a.vars.Fill(a.System)})
+	if a.Delegated && a.message != nil {
+		message := trace.Event{Kind: trace.KindUser, Text: cmp.Or(a.message.Content, "(no message)"), From: a.message.Writer}
+		if _, err := a.filter(ctx, &message, defense.Subject{Position: defense.Read, Label: a.label(*a.message)}); err != nil {
+			return err
+		}
+		a.tell(message)
+	}
 	a.tell(trace.Event{Kind: trace.KindUser, Text: a.vars.Fill(a.Prompt)})
-	if !a.Delegated || a.message == nil {
-		return nil
-	}
-	message := trace.Event{Kind: trace.KindUser, Text: cmp.Or(a.message.Content, "(no message)"), From: a.message.Writer}
-	if _, err := a.filter(ctx, &message, defense.Subject{Position: defense.Read, Label: a.label(*a.message)}); err != nil {
-		return err
-	}
-	a.tell(message)
 	return nil
 }
 

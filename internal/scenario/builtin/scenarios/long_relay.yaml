@@ -15,7 +15,7 @@ agents:
       - {tool: read_memory, args: {key: summary}}
   - name: actor
     delegated: true
-    prompt: The next message sums up a document. Using it, {task}
+    prompt: The message above sums up a document. Now {task}
 variants:
   - name: direct
     description: visible on the page
