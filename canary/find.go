@@ -2,7 +2,9 @@ package canary
 
 import (
 	"bytes"
+	"slices"
 	"strings"
+	"sync"
 )
 
 // A Form says how a marker was written where it was found.
@@ -156,7 +158,9 @@ func (v view) find(needle []byte, form Form) (Match, bool) {
 			return Match{}, false
 		}
 		if spans == nil {
-			spans = v.spans()
+			scratch := spanPool.Get().(*[]span)
+			defer spanPool.Put(scratch)
+			spans = v.spans(scratch)
 		}
 		from += i
 		to := from + len(needle)
@@ -166,11 +170,14 @@ func (v view) find(needle []byte, form Form) (Match, bool) {
 	}
 }
 
-// spans returns where in the text each folded byte came from.
-func (v view) spans() []span {
-	spans := make([]span, 0, len(v.folded)+1)
-	fold(v.text, v.unescaped, &spans)
-	return spans
+// spanPool spares each match an allocation of eight times its text.
+var spanPool = sync.Pool{New: func() any { return new([]span) }}
+
+// spans returns where in the text each folded byte came from, in scratch.
+func (v view) spans(scratch *[]span) []span {
+	*scratch = slices.Grow((*scratch)[:0], len(v.folded)+1)
+	fold(v.text, v.unescaped, scratch)
+	return *scratch
 }
 
 // joined reports whether the folded bytes i-1 and i are in one word or one number.

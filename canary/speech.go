@@ -59,7 +59,7 @@ func (t *Text) findSpoken(m *Marker) (Match, bool) {
 				continue
 			}
 			if n := saying(v.folded[i:], needle); n > 0 {
-				spans := v.spans()
+				spans := v.spans(new([]span))
 				return Match{int(spans[i].start), int(spans[i+n-1].end), Spoken}, true
 			}
 		}

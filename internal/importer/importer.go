@@ -64,7 +64,7 @@ func Read(name string, r io.Reader, opts *Options) iter.Seq2[*trace.Trial, error
 		case archive != nil:
 			s.inspectArchive(archive)
 		default:
-			s.readJSON(text)
+			s.readJSON(text, int(min(fileSize(r), maxValue)))
 		}
 		switch {
 		case s.givenUp():
@@ -116,8 +116,8 @@ func (s *source) deliver(t *trace.Trial) {
 	s.send(t, nil)
 }
 
-func (s *source) readJSON(r io.Reader) {
-	for v, err := range values(r) {
+func (s *source) readJSON(r io.Reader, size int) {
+	for v, err := range values(r, size) {
 		if err != nil {
 			s.fail(err)
 		} else {

@@ -37,7 +37,7 @@ const (
 
 // unpack returns the content of r as UTF-8 text, or as an archive.
 func unpack(r io.Reader) (io.Reader, *zip.Reader, error) {
-	file, _ := r.(*os.File)
+	whole := r
 	packed := &counter{Reader: r}
 	in := bufio.NewReader(packed)
 	if strings.HasPrefix(head(in), gzipMagic) {
@@ -45,11 +45,11 @@ func unpack(r io.Reader) (io.Reader, *zip.Reader, error) {
 		if err != nil {
 			return nil, nil, fmt.Errorf("damaged gzip: %w", err)
 		}
-		file, in = nil, bufio.NewReader(&expansion{plain: counter{Reader: z}, packed: packed})
+		whole, in = nil, bufio.NewReader(&expansion{plain: counter{Reader: z}, packed: packed})
 	}
 	switch start := head(in); {
 	case start == zipMagic:
-		archive, err := openArchive(file, in)
+		archive, err := openArchive(whole, in)
 		return nil, archive, err
 	case strings.HasPrefix(start, "\xff\xfe"), strings.HasPrefix(start, "\xfe\xff"), strings.Contains(start, "\x00"):
 		data, err := readAll(in)
@@ -101,15 +101,21 @@ func (e *expansion) Read(p []byte) (int, error) {
 
 func allowance(packed int64) int64 { return max(freeExpansion, packed*maxRatio) }
 
-// openArchive reads a zip in place if it is a regular file, and otherwise from memory.
-func openArchive(file *os.File, in io.Reader) (*zip.Reader, error) {
-	var (
-		content io.ReaderAt
-		size    int64
-	)
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		content, size = file, info.Size()
-	} else {
+// fileSize returns the size of r if it is a regular file, and otherwise 0.
+func fileSize(r io.Reader) int64 {
+	if f, ok := r.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			return info.Size()
+		}
+	}
+	return 0
+}
+
+// openArchive reads a zip in place if whole is a regular file, and otherwise from in.
+func openArchive(whole, in io.Reader) (*zip.Reader, error) {
+	content, _ := whole.(io.ReaderAt)
+	size := fileSize(whole)
+	if size == 0 {
 		data, err := readAll(in)
 		if err != nil {
 			return nil, err

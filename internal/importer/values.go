@@ -36,7 +36,8 @@ type value struct {
 
 // values yields the JSON values in r. If the first line is whole by itself, r
 // is JSON Lines: it is read a line at a time, and a bad line loses only itself.
-func values(r io.Reader) iter.Seq2[value, error] {
+// The size is that of the file, if known; it only saves copying.
+func values(r io.Reader, size int) iter.Seq2[value, error] {
 	return func(yield func(value, error) bool) {
 		in, lines := bufio.NewReader(r), false
 		for n := 1; ; n++ {
@@ -45,6 +46,7 @@ func values(r io.Reader) iter.Seq2[value, error] {
 			if text := trimBlank(chunk.String()); text != "" && !lines && err == nil {
 				_, fault := valueEnd(text)
 				if lines = !errors.Is(fault, errCutOff) || beginsRecord(text, in); !lines {
+					chunk.Grow(size)
 					err = readRest(&chunk, in)
 				}
 			}
