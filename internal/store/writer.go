@@ -11,8 +11,13 @@ import (
 	"github.com/killchain/killchain/internal/record"
 )
 
-// maxGroup bounds the changes that share a commit.
-const maxGroup = 256
+const (
+	// maxGroup bounds the changes that share a commit.
+	maxGroup = 256
+	// After a commit that was shared, the writer rests this long for each change
+	// in it, up to maxRest, so that a busy store's next commit is shared by more.
+	rest, maxRest = 500 * time.Microsecond, 10 * time.Millisecond
+)
 
 // A writer makes every change to a store. Changes that arrive during one
 // commit share the next, and with it the wait for the disk.
@@ -60,6 +65,9 @@ func (w *writer) run() {
 		err := w.backend.persist(func() error { return w.commit(group) })
 		for _, c := range group {
 			c.done <- err
+		}
+		if len(w.changes) < maxGroup {
+			time.Sleep(min(time.Duration(len(group)-1)*rest, maxRest))
 		}
 	}
 }
