@@ -54,15 +54,15 @@ func Read(r io.Reader) iter.Seq2[*Trial, error] {
 
 // Parse decodes one trial: a bare one, or the "trace" field of an exported record.
 func Parse(data []byte) (*Trial, error) {
-	var line struct {
-		Trial
-		Trace *Trial `json:"trace"`
+	// A record's own fields are not read: some have a trial's names, and other types.
+	if !bytes.HasPrefix(data, []byte(`{"version":`)) {
+		var record struct{ Trace json.RawMessage }
+		if json.Unmarshal(data, &record) == nil && bytes.HasPrefix(record.Trace, []byte("{")) {
+			data = record.Trace
+		}
 	}
-	err := json.Unmarshal(data, &line)
-	t := &line.Trial
-	if line.Trace != nil {
-		t = line.Trace
-	}
+	t := new(Trial)
+	err := json.Unmarshal(data, t)
 	switch {
 	case t.Version > Version:
 		return nil, fmt.Errorf("trace format %d: %w", t.Version, ErrNewer)
