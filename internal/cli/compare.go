@@ -38,7 +38,7 @@ Exit status: 0 compared, whatever changed; 3 nothing to compare.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if format, err = oneOf("format", format, "text", "json"); err != nil {
+			if format, err = formatNamed(format, "text", "json"); err != nil {
 				return err
 			}
 			var sides [2]*compare.Side

@@ -33,7 +33,7 @@ trial. "killchain show" explains a single trial.`,
 			if study.Rule, err = forensics.ParseRule(rule); err != nil {
 				return err
 			}
-			if format, err = oneOf("format", format, "text", "json", "csv"); err != nil {
+			if format, err = formatNamed(format, "text", "json", "csv"); err != nil {
 				return err
 			}
 			s, err := selected.open(cmd.Context())

@@ -9,12 +9,12 @@ import (
 	"github.com/killchain/killchain/internal/term"
 )
 
-// oneOf returns the choice that value names, in any letter case.
-func oneOf(noun, value string, choices ...string) (string, error) {
+// formatNamed returns the output format that value names, in any letter case.
+func formatNamed(value string, choices ...string) (string, error) {
 	if lower := strings.ToLower(value); slices.Contains(choices, lower) {
 		return lower, nil
 	}
-	return "", suggest.Unknown(noun, value, choices)
+	return "", suggest.Unknown("format", value, choices)
 }
 
 func writeIndented(w io.Writer, v any) error { return term.WriteJSON(w, v) }

@@ -82,7 +82,7 @@ func (f *gateFlags) setLimit(rule gate.Rule, text string) error {
 }
 
 func (f *gateFlags) run(cmd *cobra.Command) (err error) {
-	if f.format, err = oneOf("format", f.format, "text", "json", "junit", "sarif"); err != nil {
+	if f.format, err = formatNamed(f.format, "text", "json", "junit", "sarif"); err != nil {
 		return err
 	}
 	switch {

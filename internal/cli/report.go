@@ -62,7 +62,7 @@ func (f *reportFlags) check() error {
 	}
 	switch {
 	case f.Format != "":
-		name, err := oneOf("format", string(f.Format), report.Formats()...)
+		name, err := formatNamed(string(f.Format), report.Formats()...)
 		if err != nil {
 			return err
 		}
