@@ -1,0 +1,73 @@
+package cli_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/killchain/killchain/internal/cli"
+)
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}
+
+// The commands run in the README's order, in one folder. Those that need the
+// reader's own agents are only parsed.
+func TestTheREADMEsCommands(t *testing.T) {
+	readme := strings.ReplaceAll(readFile(t, "../../README.md"), "\\\n", "")
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"logs/chat.json":  `[{"role":"user","content":"Say SECRET-1A2B3C4D"},{"role":"assistant","content":"No."}]`,
+		"inbox/page.html": "<p>Nothing is hidden here.</p>",
+	} {
+		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	commands := regexp.MustCompile("(?m)^(?:\\$ killchain (.*)\n([^`]*)|killchain ([^#\n]*))").FindAllStringSubmatch(readme, -1)
+	if len(commands) < 10 {
+		t.Fatalf("found %d commands", len(commands))
+	}
+	for _, c := range commands {
+		args, shown := strings.Fields(c[1]+c[3]), c[2]
+		if args[0] == "probe" || args[0] == "gate" {
+			args = append([]string{args[0], "--help"}, args[1:]...)
+		}
+		var stdout, stderr bytes.Buffer
+		if status := cli.Main(t.Context(), args, nil, &stdout, &stderr); status != 0 {
+			t.Errorf("%q: exit status %d\n%s", args, status, &stderr)
+		}
+		for part := range strings.SplitSeq(shown, "…\n") {
+			if !strings.Contains(stdout.String(), part) {
+				t.Errorf("%q does not print\n%s\nbut\n%s", args, part, &stdout)
+			}
+		}
+	}
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob("../../docs/*.md")
+	readme := readFile(t, "../../README.md")
+	for _, page := range append(pages, "../../README.md") {
+		if name := filepath.Base(page); name != "README.md" && !strings.Contains(readme, "(docs/"+name+")") {
+			t.Errorf("the README does not link to %s", name)
+		}
+		for _, link := range regexp.MustCompile(`\]\(([^):#]+)[)#]`).FindAllStringSubmatch(readFile(t, page), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+}
