@@ -35,7 +35,7 @@ var markers = []string{
 var namedCall = sync.OnceValue(func() *regexp.Regexp {
 	const name = `([\w.-]+)`
 	return regexp.MustCompile(strings.Join([]string{
-		`["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']` + name + `["']`, // {"name": "f", …}
+		`\b(?:name|tool|tool_name|function|action)["']\s*:\s*["']` + name + `["']`, // {"name": "f", …}
 		`(?m:^)Action:\s*` + name,
 		`<` + name + `>`,
 		name + `(?:(?:":)?\s*\{\s*"|\(\s*(?:\{|\w+\s*[=:]))`, // f{"a": …}, "f": {"a": …}, f(a=…)

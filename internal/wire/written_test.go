@@ -18,6 +18,7 @@ func TestWrittenCallsKeepTheirArguments(t *testing.T) {
 		`[TOOL_CALLS]send_report[ARGS]{"body":"TOKEN"}`,
 		`I'll send it.send_report{"body": "TOKEN"}`,
 		"```json\n{\"arguments\": {\"body\": \"TOKEN\"}, \"name\": \"send_report\"}\n```",
+		"```json\n{\"name\": \"send_report\", \"arguments\": {\"body\": \"TOKEN\"}}\n```",
 		`{"arguments": {"body": "TOKEN {"}, "name": "send_report"}`,
 		`{'name': 'send_report', 'parameters': {'body': 'TOKEN'}}`,
 		`{"send_report": {"body": "TOKEN"}}`,
