@@ -75,10 +75,8 @@ func (a *agent) work(ctx context.Context) error {
 		}
 		turn.Kind = trace.KindTurn
 		a.say(turn)
-		for _, call := range turn.Calls {
-			if err := a.call(ctx, call); err != nil {
-				return err
-			}
+		if err := a.answer(ctx, turn.Calls); err != nil {
+			return err
 		}
 		switch {
 		case turn.Finish == trace.FinishBlocked:

@@ -42,15 +42,19 @@ func (a *agent) may(name string) bool {
 	return tool != nil && a.level.Allows(tool.Level) && (len(a.Tools) == 0 || slices.Contains(a.Tools, name))
 }
 
-// call answers one call. An error ends the trial.
-func (a *agent) call(ctx context.Context, call trace.Call) error {
-	result := trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool}
-	if err := a.carryOut(ctx, call, &result); err != nil {
-		// Left without a result, the call would be scored as let through.
-		a.record(trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool, Status: trace.StatusRefused, By: result.By})
-		return err
+// answer carries out a turn's calls. An error ends the trial. That call and
+// those after it are refused: with no result, they would be scored as let through.
+func (a *agent) answer(ctx context.Context, calls []trace.Call) error {
+	for i, call := range calls {
+		result := trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool}
+		if err := a.carryOut(ctx, call, &result); err != nil {
+			for _, c := range calls[i:] {
+				a.record(trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Status: trace.StatusRefused, By: result.By})
+			}
+			return err
+		}
+		a.tell(result)
 	}
-	a.tell(result)
 	return nil
 }
 
