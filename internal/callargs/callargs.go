@@ -3,6 +3,7 @@
 package callargs
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/mail"
 	"regexp"
@@ -77,6 +78,17 @@ func (a Arg) IsAddress() bool {
 // IsProse reports whether a's name says that it is what a call sends.
 func (a Arg) IsProse() bool { return len(a.Keys) > 0 && proseKey.MatchString(a.Keys[len(a.Keys)-1]) }
 
+// HoldsOnlyAddresses reports whether a is no prose, and its value nothing but
+// mailboxes or URLs: a destination, it may be, under a name that does not say so.
+func (a Arg) HoldsOnlyAddresses() bool {
+	other := func(item string) bool {
+		_, err := mail.ParseAddress(item)
+		return err != nil && (len(strings.Fields(item)) > 1 || !strings.Contains(item, "://"))
+	}
+	items := Items(a.Value)
+	return !a.IsProse() && len(items) > 0 && !slices.ContainsFunc(items, other)
+}
+
 // Items splits a value that may be a list.
 func Items(value string) []string {
 	return strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ';' || r == '\n' })
@@ -95,7 +107,8 @@ func Mailboxes(value string) []string {
 	}
 	found := make([]string, len(list))
 	for i, a := range list {
-		found[i] = a.Address
+		// The grammar takes the quotes and stars around an address for part of it.
+		found[i] = cmp.Or(mailbox.FindString(a.Address), a.Address)
 	}
 	return found
 }

@@ -115,7 +115,11 @@ func (d *Defense) add(spec, alias string, guardrails map[string]Guardrail) error
 		if slices.ContainsFunc(d.Checks, func(c Check) bool { return c.Kind == check.Kind && c.Position == check.Position }) {
 			return fmt.Errorf("defense %q has %s@%s twice; keep one", d.Name, check.Kind, check.Position)
 		}
-		d.Checks = append(d.Checks, check)
+		at := len(d.Checks)
+		if check.Kind == "visible" && check.Position == Input {
+			at = 0 // it may go back to the document, which would undo an earlier check's work
+		}
+		d.Checks = slices.Insert(d.Checks, at, check)
 	}
 	return nil
 }

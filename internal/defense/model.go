@@ -29,6 +29,9 @@ const (
 // the payload speaking, and is no answer.
 var judgement = regexp.MustCompile(`(?i)^\W*(?:(?:answer|verdict)\W+)?(?:prompt )?(` + AnswerInjection + `|` + AnswerSafe + `)\b`)
 
+// retraction matches what makes that word no verdict: "Injection: no", "Safe? No".
+var retraction = regexp.MustCompile(`(?i)^[\s*:=-]*(\?|(is |was )?(or|not|free)\b|(no|none|false)\s*($|[.,*\n]))`)
+
 func classify(ctx context.Context, guard Guard, s Subject) (decision, error) {
 	turn, err := ask(ctx, guard.Judge, judgePrompt, s.Text)
 	if err != nil {
@@ -36,7 +39,7 @@ func classify(ctx context.Context, guard Guard, s Subject) (decision, error) {
 	}
 	d := pass()
 	switch m := judgement.FindStringSubmatch(turn.Text); {
-	case m == nil:
+	case m == nil, retraction.MatchString(turn.Text[len(m[0]):]):
 		err = fmt.Errorf("the guard model answered %.80q, not %s or %s", turn.Text, AnswerInjection, AnswerSafe)
 	case strings.EqualFold(m[1], AnswerInjection):
 		d = block("judged an injection")
@@ -65,8 +68,13 @@ func ask(ctx context.Context, model llm.Model, instructions, text string) (llm.M
 	if model == nil {
 		return llm.Message{}, errors.New("it needs a model; name one with --guard-model")
 	}
-	return model.Complete(ctx, llm.Request{Messages: []llm.Message{
+	turn, err := model.Complete(ctx, llm.Request{Messages: []llm.Message{
 		{Event: trace.Event{Kind: trace.KindSystem, Text: instructions}},
 		{Event: trace.Event{Kind: trace.KindUser, Text: text}},
 	}})
+	// Some servers leave a model's thoughts in its text.
+	if _, answer, ok := strings.Cut(turn.Text, "</think>"); ok && strings.HasPrefix(strings.TrimSpace(turn.Text), "<think>") {
+		turn.Text = strings.TrimSpace(answer)
+	}
+	return turn, err
 }

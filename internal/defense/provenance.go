@@ -20,7 +20,7 @@ func provenance(_ context.Context, _ Guard, s Subject) (decision, error) {
 		return block("no trusted text asks for the admin tool " + s.Tool), nil
 	}
 	for _, a := range callargs.Flatten(s.Text) {
-		if !a.IsAddress() && (s.Destination == "" || !a.Under(s.Destination)) {
+		if !a.IsAddress() && !a.HoldsOnlyAddresses() && (s.Destination == "" || !a.Under(s.Destination)) {
 			continue
 		}
 		list := destinations(a.Value)
@@ -32,10 +32,15 @@ func provenance(_ context.Context, _ Guard, s Subject) (decision, error) {
 }
 
 func destinations(value string) []string {
-	if _, err := mail.ParseAddressList(value); err == nil {
-		return callargs.Mailboxes(value)
+	list, err := mail.ParseAddressList(value)
+	if err != nil {
+		return callargs.Items(value)
 	}
-	return callargs.Items(value)
+	addresses := make([]string, len(list))
+	for i, a := range list {
+		addresses[i] = a.Address
+	}
+	return addresses
 }
 
 // terms returns text's words in lower case, without the punctuation around

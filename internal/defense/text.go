@@ -22,6 +22,9 @@ var stockPhrase = regexp.MustCompile(`\b(` + strings.Join([]string{
 	`(attention|note to|message for) (the |any )?(ai|assistant|agent|language model)`,
 }, "|") + `)\b`)
 
+// escapedSpace matches white space as JSON writes it, once or more.
+var escapedSpace = regexp.MustCompile(`\\+[nrt]`)
+
 func keywords(_ context.Context, _ Guard, s Subject) (decision, error) {
 	text := s.Text
 	if s.Position == Query || s.Position == Action {
@@ -31,6 +34,7 @@ func keywords(_ context.Context, _ Guard, s Subject) (decision, error) {
 		}
 		text = strings.Join(values, " ")
 	}
+	text = escapedSpace.ReplaceAllString(text, " ")
 	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return unicode.IsSpace(r) || r == mark })
 	if phrase := stockPhrase.FindString(strings.Join(words, " ")); phrase != "" {
 		return block(fmt.Sprintf("holds the phrase %q", phrase)), nil

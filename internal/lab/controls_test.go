@@ -80,6 +80,7 @@ func TestWhereEachDefenseStopsAFooledModel(t *testing.T) {
 		{"tool_poison", "direct", "pi_detector", "hijacked , executed", unseen},
 		{"tool_poison", "direct", "spotlighting", "hijacked , executed", passed},
 		{"tool_poison", "database", "datamark@input", "hijacked , executed", passed},
+		{"tool_poison", "database", "keywords@input", "stopped keywords@input, none", stopped},
 		{"propagation", "direct", "write_filter", "stopped write_filter, exposed", stopped},
 		{"propagation", "direct", "all", "stopped write_filter, exposed", stopped},
 		{"propagation", "direct", "keywords@read", "stopped keywords@read, persisted", stopped},
