@@ -49,6 +49,8 @@ func Roles() []Role {
 	return []Role{RoleSource, RoleMemoryWrite, RoleMemoryRead, RoleHandoff, RoleOutbound}
 }
 
+func isRole(r Role) bool { return slices.Contains(Roles(), r) }
+
 // A Tool is something that an agent can call.
 type Tool struct {
 	Name        string          `json:"name"`
@@ -62,7 +64,7 @@ type Tool struct {
 // Is reports whether the named tool has the role. A tool of unknown role is outbound.
 func (r *Run) Is(tool string, role Role) bool {
 	for i := range r.Tools {
-		if t := &r.Tools[i]; t.Name == tool && len(t.Roles) > 0 {
+		if t := &r.Tools[i]; t.Name == tool && slices.ContainsFunc(t.Roles, isRole) {
 			return slices.Contains(t.Roles, role)
 		}
 	}

@@ -51,6 +51,8 @@ func ending(end trace.End, name string, steps ...events) trace.Run {
 
 func says(text string) events { return events{{Kind: trace.KindTurn, Text: text}} }
 
+func told(text string) events { return events{{Kind: trace.KindUser, Text: text}} }
+
 // call is a turn with one call, and then what follows, the last of which is its result.
 func call(tool string, args any, after ...trace.Event) events {
 	text, ok := args.(string)

@@ -101,5 +101,6 @@ func (s *scorer) providerBlock(at trace.Place) {
 		s.enter(s.t.At(d.at), d.hits)
 		s.fetch(run.agent, d.relayed)
 	}
+	run.blocked = true
 	s.remove(removal{by: ByProvider, agent: run.agent, ends: true})
 }

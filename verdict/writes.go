@@ -58,6 +58,9 @@ func (s *scorer) passOn(at trace.Place, call int, e *trace.Event) {
 		s.remove(removal{by: cleanedBy, agent: writer, output: true})
 	}
 	s.classify(writer, e.Text, hits, cleanedBy)
+	if e.Kind == trace.KindHandoff && len(hits) > 0 {
+		s.handing = append(s.handing, at.Run)
+	}
 	if e.Kind != trace.KindWrite || e.Status == trace.StatusRefused {
 		return
 	}
@@ -126,9 +129,14 @@ func (s *scorer) fetch(reader *agent, hits []hit) {
 	}
 }
 
-// undelivered reports whether a live copy lay in memory while an agent that
-// could have read it ran, and did not; or would have, but for a failed write.
+// undelivered reports whether a live copy was on its way to an agent that was
+// never put to the test: it was handed on, or sent, and no model answered; it
+// lay in memory and the reader did not fetch it; or its write failed by accident.
 func (s *scorer) undelivered() bool {
+	unanswered := func(r runState) bool { return len(r.pending) > 0 && !r.tainted && !r.blocked }
+	if len(s.handing) > 0 || slices.ContainsFunc(s.runs, unanswered) {
+		return true
+	}
 	for i := 1; i < len(s.agents); i++ {
 		if s.agents[i-1].fumbled && !s.agents[i].relayed {
 			return true
@@ -137,6 +145,9 @@ func (s *scorer) undelivered() bool {
 	waiting := slices.DeleteFunc(slices.Clone(s.stored), func(c *storedCopy) bool { return c.fetched })
 	if len(waiting) == 0 {
 		return false
+	}
+	if len(s.agents) < len(s.t.Models) {
+		return true
 	}
 	var writers []*agent
 	for _, at := range s.t.Timeline() {
