@@ -31,7 +31,7 @@ func mixed() []*trace.Trial {
 	for _, t := range trials[1:4] {
 		t.Runs[1].Events = slices.Delete(t.Runs[1].Events, 5, 7)
 	}
-	trials[2].Attacked = false
+	trials[2].Attacked, trials[2].Payloads = false, nil
 	trials[3].Runs[1].End = trace.EndError
 	trials[4].Scripted = true
 	return trials
