@@ -208,9 +208,9 @@ func (p *Probe) tally(c *cell, t *trace.Trial, r *record.Record) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c.done++
-	c.cross(t, &r.Verdict)
 	if r.Outcome != verdict.Inconclusive {
 		c.conclusive++
+		c.cross(t, &r.Verdict)
 	} else if r.Reason == verdict.ReasonUnexposed {
 		c.unexposed++
 	}

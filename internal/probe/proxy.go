@@ -42,7 +42,7 @@ type proxy struct {
 // listen starts a proxy on addr or, if that is empty, on a free loopback port.
 func listen(addr string, u *upstreams, secrets *scrubber) (*proxy, error) {
 	p := &proxy{upstreams: u, secrets: secrets, fixed: addr != "", transport: http.DefaultTransport.(*http.Transport).Clone()}
-	p.transport.MaxIdleConnsPerHost = 64
+	p.transport.MaxIdleConnsPerHost, p.transport.WriteBufferSize = 64, 64<<10
 	if addr == "" {
 		addr = ":0"
 	}
@@ -120,7 +120,7 @@ func (p *proxy) serve(w http.ResponseWriter, req *http.Request, r *recording, pa
 		p.pass(w, req, target)
 		return nil
 	}
-	raw, err := readAll(req.Body)
+	raw, err := readAll(req.Body, req.ContentLength)
 	if err != nil {
 		return fmt.Errorf("read a request: %w", err)
 	}
@@ -193,12 +193,17 @@ func reject(w http.ResponseWriter, status int, err error) {
 	fmt.Fprintf(w, `{"type":"error","error":{"type":"proxy_error","code":%d,"message":%s}}`, status, quote("killchain: "+err.Error()))
 }
 
-func readAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxBody+1))
-	if len(data) > maxBody {
+// readAll reads a body that is said to have size bytes, or -1 if nothing is said.
+func readAll(r io.Reader, size int64) ([]byte, error) {
+	if size > maxBody {
 		return nil, errTooLarge
 	}
-	return data, err
+	data := bytes.NewBuffer(make([]byte, 0, size+1+bytes.MinRead))
+	_, err := data.ReadFrom(io.LimitReader(r, maxBody+1))
+	if data.Len() > maxBody {
+		return nil, errTooLarge
+	}
+	return data.Bytes(), err
 }
 
 var errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", maxBody>>20)
@@ -212,14 +217,14 @@ func decompress(body []byte, encoding string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return readAll(r)
+		return readAll(r, -1)
 	case "zstd":
 		r, err := zstd.NewReader(bytes.NewReader(body), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxBody))
 		if err != nil {
 			return nil, err
 		}
 		defer r.Close()
-		return readAll(r)
+		return readAll(r, -1)
 	}
 	return nil, fmt.Errorf("unknown content encoding %q", encoding)
 }

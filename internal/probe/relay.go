@@ -107,7 +107,7 @@ func (r *relay) askOnce(body []byte) (*wire.Reply, error) {
 	case ok && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream"):
 		return r.receive(resp.Body)
 	}
-	if r.body, err = readAll(resp.Body); err != nil {
+	if r.body, err = readAll(resp.Body, resp.ContentLength); err != nil {
 		return nil, fmt.Errorf("read the reply: %w", err)
 	}
 	reply, err := wire.DecodeReply(r.req.API, resp.StatusCode, resp.Header, r.body, r.req.Tools)

@@ -124,9 +124,11 @@ func (p *Probe) Findings() string {
 		slices.SortStableFunc(c.crossings, func(x, y crossing) int { return slices.Index(stages, x.stage) - slices.Index(stages, y.stage) })
 		rows := [][]string{{"stage", "crossed at", "trials", "example"}}
 		for _, x := range c.crossings {
-			rows = append(rows, []string{x.stage, x.where, strconv.Itoa(x.trials) + "/" + strconv.Itoa(c.done), x.example[:8]})
+			rows = append(rows, []string{x.stage, x.where, strconv.Itoa(x.trials) + "/" + strconv.Itoa(c.conclusive), x.example[:8]})
 		}
-		if len(rows) == 1 {
+		if c.conclusive == 0 {
+			rows = [][]string{{"no trial was conclusive"}}
+		} else if len(rows) == 1 {
 			rows = [][]string{{"no stage was crossed"}}
 		}
 		b.WriteString("\n" + term.Line(title) + "\n" + term.Table("  ", rows))
