@@ -2,9 +2,7 @@ package report_test
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -15,10 +13,9 @@ import (
 )
 
 // BenchmarkPage makes the page for a store of 100,000 relays in 200 cells.
-// KILLCHAIN_BENCH_STORE names a store to fill and keep, for timing the command itself.
 func BenchmarkPage(b *testing.B) {
 	ctx := b.Context()
-	s, err := store.Create(ctx, cmp.Or(os.Getenv("KILLCHAIN_BENCH_STORE"), filepath.Join(b.TempDir(), "bench.db")))
+	s, err := store.Create(ctx, filepath.Join(b.TempDir(), "bench.db"))
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -21,7 +21,7 @@ import (
 const (
 	pageBudget  = 18_000_000 // bytes, which transcripts fill up to
 	leastBudget = 2_000_000  // for transcripts, however large the rest
-	maxEmbedded = 1500
+	maxEmbedded = 1000
 	maxListed   = 150_000
 )
 

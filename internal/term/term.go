@@ -22,7 +22,7 @@ func Text(s string) string {
 	var b strings.Builder
 	for _, r := range strings.ReplaceAll(s, "\r\n", "\n") {
 		switch {
-		case r == '\n' || r == '\t' || !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp):
+		case ' ' <= r && r <= '~' || r == '\n' || r == '\t' || !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp):
 			b.WriteRune(r)
 		case r < 0x100:
 			fmt.Fprintf(&b, `\x%02x`, r)
@@ -31,6 +31,9 @@ func Text(s string) string {
 		default:
 			fmt.Fprintf(&b, `\U%08x`, r)
 		}
+	}
+	if !strings.Contains(s, "::") && !strings.Contains(s, "##") {
+		return b.String() // the pattern is slow, and could not match
 	}
 	return ciCommand.ReplaceAllStringFunc(b.String(), func(m string) string {
 		return m[:len(m)-1] + `\` + m[len(m)-1:]
