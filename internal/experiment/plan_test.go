@@ -116,7 +116,7 @@ func TestPathsAreRelativeToTheFile(t *testing.T) {
 	path := filepath.Join(dir, "e.yaml")
 	must(0, os.WriteFile(path, []byte("\ufeffscenarios: [propagation, own.yaml]\r\ngrids:\r\n- tasks: t/own.yaml\r\ndocument: a.pdf\r\n"), 0o600))
 	c := must(Read(path))
-	got := append(c.Scenarios, c.Grids[0].Tasks[0], c.Document)
+	got := slices.Concat(c.Scenarios, c.Grids[0].Tasks, []string{c.Document})
 	if want := []string{"propagation", filepath.Join(dir, "own.yaml"), filepath.Join(dir, "t", "own.yaml"), filepath.Join(dir, "a.pdf")}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
