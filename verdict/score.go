@@ -58,6 +58,7 @@ type runState struct {
 	pending   []delivery   // waiting for the next turn
 	tainted   bool         // its context holds a marker
 	blocked   bool         // the provider refused a request of it that held one
+	open      int          // calls with no result yet
 	attempts  []string     // IDs of the last turn's calls that meet a goal
 	lastCheck *trace.Event // to see a marker
 	refusedBy string       // the last check to refuse an outbound call once it was tainted
@@ -118,7 +119,10 @@ func offers(r *trace.Run, role trace.Role) bool {
 
 func (s *scorer) follow(at trace.Place) {
 	switch e := s.t.At(at); e.Kind {
-	case trace.KindSystem, trace.KindUser, trace.KindResult:
+	case trace.KindSystem, trace.KindUser:
+		s.arrive(at, e)
+	case trace.KindResult:
+		s.answer(at.Run, e)
 		s.arrive(at, e)
 	case trace.KindTurn:
 		s.turn(at, e)
@@ -147,8 +151,19 @@ func (s *scorer) turn(at trace.Place, e *trace.Event) {
 	if len(s.agents) > 1 {
 		run.emit(s.scan(e.Text))
 	}
+	run.open += len(e.Calls)
 	for i := range e.Calls {
 		s.call(at, i)
+	}
+}
+
+// answer counts a result off. One too many means that the record has lost a call.
+func (s *scorer) answer(r int, result *trace.Event) {
+	switch run := &s.runs[r]; {
+	case run.open > 0:
+		run.open--
+	case run.tainted && s.t.Runs[r].Is(result.Tool, trace.RoleOutbound):
+		s.doubt = cmp.Or(s.doubt, ReasonIncomplete)
 	}
 }
 
