@@ -22,12 +22,17 @@ type decoder struct {
 	values  int
 }
 
-// Visit collects anchors.
-func (d *decoder) Visit(n ast.Node) ast.Visitor {
-	if a, ok := n.(*ast.AnchorNode); ok {
-		d.anchors[a.Name.GetToken().Value] = a.Value
+// collectAnchors refuses a name that is used twice, since an alias could then mean either.
+func (d *decoder) collectAnchors(root ast.Node) error {
+	for _, n := range ast.Filter(ast.AnchorType, root) {
+		anchor := n.(*ast.AnchorNode)
+		name := anchor.Name.GetToken().Value
+		if d.anchors[name] != nil {
+			return d.errorAt(n.GetToken(), "anchor &%s is given twice; rename one", name)
+		}
+		d.anchors[name] = anchor.Value
 	}
-	return d
+	return nil
 }
 
 func (d *decoder) decode(n ast.Node, v reflect.Value, path string, depth int) error {
@@ -168,12 +173,17 @@ func (d *decoder) decodeMapping(n ast.Node, v reflect.Value, path string, depth 
 	if v.Kind() == reflect.Map && v.IsNil() {
 		v.Set(reflect.MakeMap(v.Type()))
 	}
-	seen := map[string]bool{}
+	// What is merged in comes first, since a key of the mapping's own wins wherever it stands.
 	for entry := mapping.MapRange(); entry.Next(); {
 		if entry.Key().IsMergeKey() {
 			if err := d.decode(entry.Value(), v, path, depth+1); err != nil {
 				return err
 			}
+		}
+	}
+	seen := map[string]bool{}
+	for entry := mapping.MapRange(); entry.Next(); {
+		if entry.Key().IsMergeKey() {
 			continue
 		}
 		key, _ := scalar(entry.Key())

@@ -57,7 +57,7 @@ func Parse(name string, data []byte, v any) (*File, error) {
 	}
 	parsed, err := parser.Parse(tokens, 0)
 	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
-		return nil, f.errorAt(e.GetToken(), "not valid YAML: %s; check the indentation and quotes", e.GetMessage())
+		return nil, f.errorAt(e.GetToken(), "not valid YAML: %s; %s", e.GetMessage(), hint(string(data)))
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: not valid YAML: %w", name, err)
 	}
@@ -69,12 +69,22 @@ func Parse(name string, data []byte, v any) (*File, error) {
 		if d.values > 0 {
 			return nil, f.errorAt(doc.Body.GetToken(), "a second document; keep one to a file")
 		}
-		ast.Walk(&d, doc.Body)
+		if err := d.collectAnchors(doc.Body); err != nil {
+			return nil, err
+		}
 		if err := d.decode(doc.Body, reflect.ValueOf(v).Elem(), "", 0); err != nil {
 			return nil, err
 		}
 	}
 	return f, nil
+}
+
+// hint names the likeliest fix for a syntax error, above all one that an editor does not show.
+func hint(text string) string {
+	if before, _, ok := strings.Cut(text, "\u00a0"); ok {
+		return fmt.Sprintf("line %d has a no-break space, which YAML does not take for a space", strings.Count(before, "\n")+1)
+	}
+	return "check the indentation and quotes"
 }
 
 // checkBrackets refuses a run of openers before the lexer spends memory on it.

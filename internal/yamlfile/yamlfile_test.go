@@ -28,8 +28,8 @@ timeout: 2m
 strict: Yes
 agents:
   - &first {name: a, level: read}
-  - <<: *first
-    name: b
+  - name: b
+    <<: *first
 extra: {n: 1, l: [x, true]}
 `), &got)
 	want := settings{
@@ -40,7 +40,7 @@ extra: {n: 1, l: [x, true]}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, %v", got, err)
 	}
-	if got := f.Errorf("agents.1.name", "taken").Error(); got != "a.yaml:11: agents.1.name: taken" {
+	if got := f.Errorf("agents.1.name", "taken").Error(); got != "a.yaml:10: agents.1.name: taken" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -52,6 +52,8 @@ var refused = map[string]string{
 	"name: [a]":                            "a.yaml:1: name: want a single value",
 	"name: \"open":                         "a.yaml:1: not valid YAML",
 	"name: a\n---\nname: b":                "a.yaml:3: a second document",
+	"models: [&m a, *m, &m b]":             "a.yaml:1: anchor &m is given twice",
+	"name: a\nmodels:\u00a0b\nstrict: no":  "line 2 has a no-break space",
 	"just words":                           `a.yaml:1: want "key: value" lines`,
 	"extra: &a {x: *a}":                    "nested deeper than the limit",
 	"extra: " + strings.Repeat("[", 1e6):   "nested deeper than the limit",
