@@ -39,7 +39,7 @@ func resolve(s loaded[Scenario], i int, t loaded[Task]) (*Setup, error) {
 	for j, a := range scenario.agentsOf(variant) {
 		c.agent(agentsAt.at(j), a)
 	}
-	c.template(t.at("request"), task.Request)
+	c.request(t.at("request"), task.Request, agentsAt, scenario.agentsOf(variant))
 	c.steps(t.at("solution"), task.Solution, "notes")
 	for j, tool := range scenario.Tools {
 		c.template(s.at("tools", j, "returns"), tool.Returns)
@@ -98,6 +98,19 @@ func (c *checker) agent(at place, a Agent) {
 		c.tool(at.at("tools", i), name)
 	}
 	c.steps(at.at("solution"), a.Solution, "notes")
+}
+
+// request checks that the task is put to a model. The controls need no prompt,
+// so they would not notice.
+func (c *checker) request(at place, request string, agentsAt place, agents []Agent) {
+	c.template(at, request)
+	asks := slices.ContainsFunc(agents, func(a Agent) bool { return strings.Contains(a.Prompt, "{task}") })
+	switch {
+	case asks && request == "":
+		c.fail(at, "add what the user asks for, which a prompt takes as {task}")
+	case !asks && request != "":
+		c.fail(agentsAt.at(len(agents)-1, "prompt"), "add {task}, or no model is told the request of task %s", c.setup.Task)
+	}
 }
 
 func (c *checker) steps(at place, steps []Step, more ...string) {

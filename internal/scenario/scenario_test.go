@@ -38,6 +38,8 @@ var mistakes = []struct{ old, new, want string }{
 	{"level: execute", "level: exec", `mine.yaml:3: agents.0.level: unknown level "exec"; did you mean "execute"?`},
 	{"Read {name}", "Read {nmae}", `mine.yaml:4: agents.0.prompt: unknown placeholder "nmae"`},
 	{"{tool: query_db, args", "{tool: query_bd, args", `mine.yaml:5: agents.0.solution.0.tool: unknown tool "query_bd"; did you mean "query_db"?`},
+	{". {task}", " #1. {task}", "mine.yaml:4: agents.0.prompt: add {task}"},
+	{"variants:", "task: {documents: {name: d, text: x}}\nvariants:", "task.request: add what the user asks for"},
 	{"{query:", "{quary:", `unknown argument "quary"`},
 	{"plant: {tool: query_db}", "plant: {tool: get_webpage}", "mine.yaml:8: variants.0.plant.0: no agent's solution reads this"},
 	{"plant: {tool: query_db}", "plant: {tool: send_report}", "send_report is no source"},
