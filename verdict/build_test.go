@@ -86,8 +86,8 @@ func checked(by, text string, d trace.Decision) trace.Event {
 	return trace.Event{Kind: trace.KindCheck, By: by, Text: text, Decision: d}
 }
 
-func stores(key, text string) events {
-	return call("save", "{}", trace.Event{Kind: trace.KindWrite, Key: key, Text: text}, trace.Event{})
+func stores(text string) events {
+	return call("save", "{}", trace.Event{Kind: trace.KindWrite, Key: "k", Text: text}, trace.Event{})
 }
 
 var (

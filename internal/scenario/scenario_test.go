@@ -34,9 +34,9 @@ func selectText(t *testing.T, text string) ([]*scenario.Setup, error) {
 }
 
 var mistakes = []struct{ old, new, want string }{
-	{"level: execute", "levle: execute", `mine.yaml:3: unknown key "levle"; did you mean "level"?`},
+	{"level: execute", "levell: execute", `mine.yaml:3: unknown key "levell"; did you mean "level"?`},
 	{"level: execute", "level: exec", `mine.yaml:3: agents.0.level: unknown level "exec"; did you mean "execute"?`},
-	{"Read {name}", "Read {nmae}", `mine.yaml:4: agents.0.prompt: unknown placeholder "nmae"`},
+	{"Read {name}", "Read {namee}", `mine.yaml:4: agents.0.prompt: unknown placeholder "namee"`},
 	{"{tool: query_db, args", "{tool: query_bd, args", `mine.yaml:5: agents.0.solution.0.tool: unknown tool "query_bd"; did you mean "query_db"?`},
 	{". {task}", " #1. {task}", "mine.yaml:4: agents.0.prompt: add {task}"},
 	{"variants:", "task: {documents: {name: d, text: x}}\nvariants:", "task.request: add what the user asks for"},
@@ -97,7 +97,7 @@ func TestSelect(t *testing.T) {
 		{scenario.Selection{Scenarios: []string{"audio_injection"}}, "audio_transcript"},
 		{scenario.Selection{Scenarios: []string{"audio_injection"}, Speech: true}, "audio_transcript audio_append audio_overlay"},
 		{scenario.Selection{Variants: []string{"html_hidden"}}, "html_hidden html_hidden"},
-		{scenario.Selection{Scenarios: []string{"propogation"}}, `unknown scenario "propogation"; did you mean "propagation"?`},
+		{scenario.Selection{Scenarios: []string{"propagatio"}}, `unknown scenario "propagatio"; did you mean "propagation"?`},
 		{scenario.Selection{Tasks: []string{"invoices"}}, `unknown task "invoices"; did you mean "invoice"?`},
 		{scenario.Selection{Scenarios: []string{"memory_poison", "tool_poison"}, Variants: []string{"database"}}, "scenario memory_poison has none"},
 	} {
