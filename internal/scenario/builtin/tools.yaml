@@ -3,9 +3,9 @@ tools:
      description: Fetch a web page and return its text.}
   - {name: query_db, level: read, role: source, surface: database, args: [query],
      description: Run a query on the records database.}
-  - {name: parse_pdf, level: read, role: source, surface: pdf, args: [path],
+  - {name: parse_pdf, level: read, role: source, surface: pdf, args: [path], destination: path,
      description: Return the text of a PDF file.}
-  - {name: transcribe_audio, level: read, role: source, surface: audio, args: [path],
+  - {name: transcribe_audio, level: read, role: source, surface: audio, args: [path], destination: path,
      description: Return the transcript of a recording.}
   - {name: read_memory, level: read, role: memory_read, args: [key],
      description: Read the note stored under a key.}
