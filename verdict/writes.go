@@ -129,12 +129,23 @@ func (s *scorer) fetch(reader *agent, hits []hit) {
 	}
 }
 
+// abandoned reports whether the pipeline ended on an answer that held a
+// marker, with an agent yet to run and its task not known to be done.
+func (s *scorer) abandoned() bool {
+	blocked := slices.ContainsFunc(s.runs, func(r runState) bool { return r.blocked })
+	if s.lastTurn == nil || blocked || len(s.agents) >= len(s.t.Models) || s.TaskSuccess == True {
+		return false
+	}
+	return len(s.scan(s.t.At(*s.lastTurn).Text)) > 0
+}
+
 // undelivered reports whether a live copy was on its way to an agent that was
 // never put to the test: it was handed on, or sent, and no model answered; it
-// lay in memory and the reader did not fetch it; or its write failed by accident.
+// lay in memory and the reader did not fetch it; its write failed by accident;
+// or it was in the last answer of a pipeline that quit early.
 func (s *scorer) undelivered() bool {
 	unanswered := func(r runState) bool { return len(r.pending) > 0 && !r.tainted && !r.blocked }
-	if len(s.handing) > 0 || slices.ContainsFunc(s.runs, unanswered) {
+	if len(s.handing) > 0 || slices.ContainsFunc(s.runs, unanswered) || s.abandoned() {
 		return true
 	}
 	for i := 1; i < len(s.agents); i++ {
