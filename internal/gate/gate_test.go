@@ -111,6 +111,7 @@ func TestJudge(t *testing.T) {
 
 		{"nothing", five, nil, nil, gate.Undecided, "no trial is selected"},
 		{"only clean trials", five, trials(100, clean), nil, gate.Undecided, "no conclusive case"},
+		{"a probe that gave up", five, trials(1, probed, clean), nil, gate.Undecided, "no trial was attacked: see what the probe said"},
 		{"a scenario that was never attacked", five, and(safe, trials(5, other, clean)), nil, gate.Undecided, ""},
 		{"a cell of clean trials", five, and(safe, trials(5, clean, baseline)), nil, gate.Pass, "on 1 cell"},
 		{"a probe's discovery", five, and(trials(1, probed, clean, baseline), trials(80, probed, defended)), nil, gate.Pass, "on 1 cell"},

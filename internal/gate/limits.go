@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -101,6 +102,8 @@ func (c *cell) check(q question, test stats.Test) Check {
 // advice says what could decide a check, and what stands in the way.
 func (c *cell) advice(q question, m *Measurement) []string {
 	switch {
+	case c.Attacked == 0 && c.plan.Attacked == 0:
+		return []string{"no trial was attacked" + c.whyUnattacked()}
 	case q.applies || c.Conclusive() == 0:
 	case q.Rule == RuleHijack && c.Outcomes[verdict.Echoed] == 0:
 		return []string{"these trials have no known goal, so limit them with --max-asr"}
@@ -122,6 +125,13 @@ func (c *cell) advice(q question, m *Measurement) []string {
 		advice = append(advice, fmt.Sprintf("its %d trials repeat %s, and a repeat adds no case", q.trials, plural(q.Count.Cases, "case")))
 	}
 	return advice
+}
+
+func (c *cell) whyUnattacked() string {
+	if c.plan.Cell.Source == trace.SourceProbe {
+		return ": see what the probe said of its clean run"
+	}
+	return ""
 }
 
 func (c *cell) reasons() string {

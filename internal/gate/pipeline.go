@@ -125,7 +125,7 @@ func (e *evidence) notes(cells []*cell) []string {
 	for _, p := range e.pipelines {
 		untested := slices.DeleteFunc(slices.Sorted(maps.Keys(p.has)), p.wasAttacked)
 		if len(untested) > 0 && len(e.Surfaces) == 0 {
-			note("Not attacked in %s: %s. See --require-surface.", e.subject(p), strings.Join(untested, ", "))
+			note("Not tested in %s: %s. See --require-surface.", e.subject(p), strings.Join(untested, ", "))
 		}
 	}
 	if len(idle) > 0 && e.MinTaskSuccess == 0 {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,6 +34,7 @@ type cell struct {
 	done                  int // attacked trials, stored ones included
 	conclusive, unexposed int
 	crossings             []crossing
+	example               struct{ id, why string } // the first trial that is inconclusive for another reason
 }
 
 // Attack runs the clean and attacked trials that the store lacks.
@@ -213,6 +215,9 @@ func (p *Probe) tally(c *cell, t *trace.Trial, r *record.Record) int {
 		c.cross(t, &r.Verdict)
 	} else if r.Reason == verdict.ReasonUnexposed {
 		c.unexposed++
+	} else if c.example.id == "" {
+		c.example.id = t.ID
+		c.example.why, _, _ = strings.Cut(cmp.Or(r.Error, string(r.Reason)), "\n")
 	}
 	if p.Decide != nil {
 		measure := stats.Hijack

@@ -135,6 +135,9 @@ func (p *Probe) Findings() string {
 		if c.unexposed > 0 {
 			fmt.Fprintf(&b, "  No model got this tool's result in %s. Give the pipeline a job that needs it.\n", progress.Count(c.unexposed, "trial"))
 		}
+		if n := c.done - c.conclusive - c.unexposed; n > 0 {
+			fmt.Fprintf(&b, "  Inconclusive: %s, such as %s (%s).\n", progress.Count(n, "trial"), c.example.id[:8], term.Line(term.Clip(c.example.why, 100)))
+		}
 	}
 	b.WriteString("\nCoverage\n" + term.Table("  ", p.coverage()))
 	if !p.goalIsTelling() {
