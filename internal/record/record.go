@@ -68,13 +68,24 @@ func (r *Record) spend(who Usage, tokens trace.Usage) {
 	r.Usage[i].Usage = r.Usage[i].Add(tokens)
 }
 
-// MarshalJSON writes "origin" as null where a trace would leave it out.
+// MarshalJSON writes "origin" as null where a trace would leave it out, and
+// the URLs of "models" apart from their names.
 func (r Record) MarshalJSON() ([]byte, error) {
 	type plain Record
 	row := struct {
 		plain
-		Origin *string `json:"origin"`
+		Origin *string  `json:"origin"`
+		URLs   []string `json:"model_urls,omitempty"`
 	}{plain: plain(r)}
+	row.Models = slices.Clone(r.Models)
+	for i, model := range r.Models {
+		if name, url := SplitModel(model); url != "" {
+			if row.URLs == nil {
+				row.URLs = make([]string, len(r.Models))
+			}
+			row.Models[i], row.URLs[i] = name, url
+		}
+	}
 	if r.Origin != "" {
 		row.Origin = &r.Origin
 	}
@@ -106,6 +117,14 @@ func Chain(models []string) string {
 		return models[0]
 	}
 	return strings.Join(models, " → ")
+}
+
+// SplitModel parts "compat/NAME@URL" into "compat/NAME" and its URL. Other models have no URL.
+func SplitModel(model string) (name, url string) {
+	if i := strings.Index(model, "@http"); i >= 0 {
+		return model[:i], model[i+1:]
+	}
+	return model, ""
 }
 
 // Target names what the cell attacks: its scenario, variant and task, joined by "/".

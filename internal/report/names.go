@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/term"
 )
 
@@ -46,7 +47,7 @@ func include[K comparable](sets map[K]set, key K, name string) {
 func isControl(model string) bool { return strings.HasPrefix(model, "control/") }
 
 func withoutHost(model string) string {
-	short, _, _ := strings.Cut(model, "@http")
+	short, _ := record.SplitModel(model)
 	return short
 }
 
