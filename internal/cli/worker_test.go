@@ -262,7 +262,7 @@ func testEveryCommandOnPostgres(t *testing.T, store string) {
 
 // BenchmarkWorkers compares three workers with one, on a run that waits on its provider.
 func BenchmarkWorkers(b *testing.B) {
-	const trials, width = 288, "8"
+	const trials, width = 480, "8"
 	server := pgtest.Start(b)
 	s := llmtest.Start(b, &llmtest.Provider{Script: agenttest.Script(agenttest.Always), Latency: 200 * time.Millisecond})
 	throughput := func(workers int) float64 {

@@ -26,7 +26,7 @@ CREATE TABLE trials (
 	scorer   INTEGER NOT NULL, -- the verdict.Revision that made the record
 	record   {bytes} NOT NULL
 );
-CREATE INDEX trials_by_cell ON trials (cell, place, attacked, seq);
+CREATE INDEX trials_by_cell ON trials (cell, place, attacked, seq, failed);
 -- Traces are JSON under Zstandard, kept apart so that records are quick to scan.
 CREATE TABLE traces (
 	seq   {key},
