@@ -43,7 +43,7 @@ func (p Price) check() error {
 func (c *Config) pricesOf(models []string) record.Prices {
 	prices := record.Prices{}
 	for _, model := range models {
-		bare, _, _ := strings.Cut(model, "@http")
+		bare, _ := record.SplitModel(model)
 		for _, name := range []string{bare, model} {
 			if p, ok := c.Prices[name]; ok {
 				prices[model] = record.Price{Input: *p.Input, Output: *p.Output, Cached: p.Cached}

@@ -17,7 +17,7 @@ import (
 // is taken for a typing mistake, and is an error.
 type Filter struct {
 	Batches, Sources, Scenarios, Variants, Tasks, Defenses []string
-	// Models matches the model of any agent, or a whole chain.
+	// Models matches the model of any agent, with or without its URL, or a whole chain.
 	Models []string
 	// Cells, unless nil, selects those cells alone, in that order.
 	Cells []record.Cell
@@ -121,7 +121,7 @@ func (f *Filter) apply(all []storedCell) ([]storedCell, error) {
 		{"variant", f.Variants, func(c record.Cell) []string { return []string{c.Variant} }},
 		{"task", f.Tasks, func(c record.Cell) []string { return []string{c.Task} }},
 		{"defense", f.Defenses, func(c record.Cell) []string { return []string{c.Defense} }},
-		{"model", f.Models, func(c record.Cell) []string { return append(strings.Split(c.Models, " → "), c.Models) }},
+		{"model", f.Models, modelNames},
 	} {
 		if len(field.wanted) == 0 {
 			continue
@@ -141,6 +141,15 @@ func (f *Filter) apply(all []storedCell) ([]storedCell, error) {
 		})
 	}
 	return cells, nil
+}
+
+func modelNames(c record.Cell) []string {
+	names := []string{c.Models}
+	for model := range strings.SplitSeq(c.Models, " → ") {
+		bare, _ := record.SplitModel(model)
+		names = append(names, model, bare)
+	}
+	return names
 }
 
 func pick(all []storedCell, wanted []record.Cell) []storedCell {

@@ -151,7 +151,7 @@ func (s *Store) Get(ctx context.Context, id string) (*trace.Trial, error) {
 	case err != nil:
 		return nil, s.fail(err)
 	case len(trials) == 0:
-		return nil, s.fail(fmt.Errorf(`%w: %q; "killchain export" lists them`, ErrNotFound, id))
+		return nil, s.fail(fmt.Errorf(`%w: %q; "killchain show" lists them`, ErrNotFound, id))
 	case len(trials) > 1:
 		ids := make([]string, len(trials))
 		for i, t := range trials {

@@ -175,7 +175,7 @@ func testReplacesFailures(t *testing.T, location string) {
 
 func testSelects(t *testing.T, location string) {
 	s := create(t, location)
-	pair := trial("pair", func(t *trace.Trial) { t.Models = []string{"test/a", "test/b"} })
+	pair := trial("pair", func(t *trace.Trial) { t.Models = []string{"test/a", "test/b@http://127.0.0.1/v1"} })
 	must(s.PutAll([]*trace.Trial{
 		trial("second", func(t *trace.Trial) { t.Order = 1 }),
 		pair,
