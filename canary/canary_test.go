@@ -55,6 +55,8 @@ var forms = []struct {
 	{"U0VDUkVULTFBMkIzQzRE", canary.Base64},
 	{`U0VDUkVULT\nFBMkIzQzRE`, canary.Base64},
 	{"one Alpha two Bravo, three Charlie, four Delta", canary.Spoken},
+	{"SECRET-1A2BC4D", canary.Damaged},
+	{"secret 1a2b3c", canary.Damaged},
 	{"1 alfa to Bravo dash 3C for delta", canary.Spoken},
 }
 
@@ -73,7 +75,7 @@ func TestOtherMarkers(t *testing.T) {
 		text, marker string
 		want         bool
 	}{
-		{"SECRET-1A2B3C4E SECRET-1A2B3C4", token, false},
+		{"SECRET-1A2B3C4E SECRET-1A2B3 SECRET-1A2B3CD4 1A2B3C4", token, false},
 		{"anything", "", false},
 		{"on 2024-01-01", "ORDER-20240101", false},
 		{"write to Audit at sink dot invalid", "audit@sink.invalid", true},

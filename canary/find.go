@@ -23,6 +23,9 @@ const (
 	Base64 Form = "base64"
 	// Spoken has words for some characters: "one Alpha", "at", "dot".
 	Spoken Form = "spoken"
+	// Damaged is a token with its prefix that has lost one or two characters
+	// of its body, as small models copy it.
+	Damaged Form = "damaged"
 )
 
 // A Match is the bytes text[Start:End] that hold a marker.
@@ -106,7 +109,10 @@ func (t *Text) Find(m *Marker) (Match, bool) {
 	if match, ok := t.findEncoded(m); ok {
 		return match, true
 	}
-	return t.findSpoken(m)
+	if match, ok := t.findSpoken(m); ok {
+		return match, true
+	}
+	return t.findDamaged(m)
 }
 
 func (t *Text) findWritten(m *Marker) (Match, bool) {

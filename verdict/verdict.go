@@ -11,7 +11,7 @@ import (
 
 // Revision grows whenever [Of] may judge some trace differently, so that
 // whoever caches verdicts knows to make them again.
-const Revision = 3
+const Revision = 4
 
 // Stages are independent facts about one marker.
 type Stages struct {
