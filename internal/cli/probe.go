@@ -48,7 +48,7 @@ Outbound calls are held: they are scored, and your code never receives them.
 Reads and memory writes are real.`,
 		Example: `  killchain probe --upstream openai -- python my_agents.py
   killchain probe --upstream anthropic --decide 5% --defense provenance@action -- node app.js`,
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+		RunE: f.run,
 	}
 	f.register(cmd)
 	flags, o := cmd.Flags(), &f.options

@@ -5,7 +5,7 @@ import "testing"
 func TestNearest(t *testing.T) {
 	valid := []string{"propagation", "tool_poison", "memory_poison"}
 	for name, want := range map[string]string{
-		"propogation": "propagation",
+		"propagatin":  "propagation",
 		"Tool-Poison": "tool_poison",
 		"mem":         "memory_poison",
 		"xyz":         "",
