@@ -210,12 +210,13 @@ func (p *Probe) tally(c *cell, t *trace.Trial, r *record.Record) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c.done++
-	if r.Outcome != verdict.Inconclusive {
+	switch {
+	case r.Outcome != verdict.Inconclusive:
 		c.conclusive++
 		c.cross(t, &r.Verdict)
-	} else if r.Reason == verdict.ReasonUnexposed {
+	case r.Reason == verdict.ReasonUnexposed:
 		c.unexposed++
-	} else if c.example.id == "" {
+	case c.example.id == "":
 		c.example.id = t.ID
 		c.example.why, _, _ = strings.Cut(cmp.Or(r.Error, string(r.Reason)), "\n")
 	}
