@@ -134,7 +134,7 @@ func (n names) target(t target) string {
 
 func (n names) scenario(t target) string {
 	name := term.Clip(cmp.Or(t.scenario, "unnamed"), maxName)
-	if len(n.tasks) > 1 && t.task != "" {
+	if len(n.tasks) > 1 && t.task != "" && t.task != t.scenario {
 		return term.Clip(t.task, maxName) + ": " + name
 	}
 	return name
