@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // An Arg is one string or number in a call, however deeply nested.
@@ -23,33 +25,28 @@ func Flatten(args string) []Arg {
 	if !json.Valid([]byte(args)) {
 		return []Arg{{Value: args}}
 	}
-	dec := json.NewDecoder(strings.NewReader(args))
-	dec.UseNumber()
-	var flat []Arg
-	var walk func(keys []string)
-	walk = func(keys []string) {
-		token, _ := dec.Token() // the JSON is valid
-		switch v := token.(type) {
-		case string:
-			if len(keys) == 0 && strings.HasPrefix(v, "{") { // encoded twice
-				flat = append(flat, Flatten(v)...)
-				return
+	root := gjson.Parse(args)
+	if strings.HasPrefix(root.Str, "{") { // encoded twice
+		return Flatten(root.Str)
+	}
+	return appendArgs(nil, nil, root)
+}
+
+func appendArgs(flat []Arg, keys []string, value gjson.Result) []Arg {
+	switch value.Type {
+	case gjson.String:
+		return append(flat, Arg{slices.Clone(keys), value.Str})
+	case gjson.Number:
+		return append(flat, Arg{slices.Clone(keys), value.Raw})
+	case gjson.JSON:
+		for key, child := range value.ForEach {
+			if value.IsArray() {
+				flat = appendArgs(flat, keys, child)
+			} else {
+				flat = appendArgs(flat, append(keys, key.Str), child)
 			}
-			flat = append(flat, Arg{slices.Clone(keys), v})
-		case json.Number:
-			flat = append(flat, Arg{slices.Clone(keys), v.String()})
-		case json.Delim:
-			for dec.More() {
-				if v == '[' {
-					walk(keys)
-				} else if key, err := dec.Token(); err == nil {
-					walk(append(keys, key.(string)))
-				}
-			}
-			_, _ = dec.Token()
 		}
 	}
-	walk(nil)
 	return flat
 }
 
