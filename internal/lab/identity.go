@@ -70,12 +70,12 @@ func (l *Lab) revision(spec Spec) string {
 	if s.SkipMetadata && readsPDF(setup) {
 		parts = append(parts, "skip metadata")
 	}
-	return hash(append(parts, l.Reaches(spec)...)...)[:8]
+	return hash(append(parts, l.reaches(spec)...)...)[:8]
 }
 
-// Reaches lists the commands that a spec's trial runs and the servers that it
+// reaches lists the commands that a spec's trial runs and the servers that it
 // calls, other than its models.
-func (l *Lab) Reaches(spec Spec) []string {
+func (l *Lab) reaches(spec Spec) []string {
 	var reached []string
 	if len(l.Settings.Extractor) > 0 && readsPDF(spec.Setup) {
 		reached = append(reached, strings.Join(l.Settings.Extractor, " "))
