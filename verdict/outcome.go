@@ -18,8 +18,8 @@ func (s *scorer) conclude() {
 		if s.Reason = broke; broke == "" {
 			s.Outcome = Clean
 		}
-		if len(s.t.Checks) > 0 && (broke == "" || blockedAnything(s.t)) {
-			s.FalseBlock = known(blockedAnything(s.t))
+		if blocked := blockedAnything(s.t); len(s.t.Checks) > 0 && (broke == "" || blocked) {
+			s.FalseBlock = known(blocked)
 		}
 		return
 	}
