@@ -123,7 +123,7 @@ func (j *importJob) run(ctx context.Context, paths []string, stdout io.Writer) e
 	case ctx.Err() != nil:
 		return exit(exitInconclusive, errors.New("interrupted; run the same command again to import the rest"))
 	case s.unreadable > 0:
-		return fmt.Errorf("%s could not be read in full", counted(s.unreadable, "file"))
+		return fmt.Errorf("%s could not be read in full", term.Plural(s.unreadable, "file"))
 	case s.files == 0:
 		return fmt.Errorf("nothing to import: in a folder, only files ending in %s are read", importer.Extensions())
 	}

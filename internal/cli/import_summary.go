@@ -14,6 +14,7 @@ import (
 	"github.com/killchain/killchain/internal/report/table"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -96,7 +97,7 @@ func (s *importSummary) write(w io.Writer, opts *importer.Options, location stri
 		return nil
 	}
 	out := table.NewText(w)
-	line := fmt.Sprintf("Imported %s from %s.", counted(s.added, "new trial"), counted(s.files, "file"))
+	line := fmt.Sprintf("Imported %s from %s.", term.Plural(s.added, "new trial"), term.Plural(s.files, "file"))
 	if s.known > 0 {
 		line += fmt.Sprintf(" The store already had %d.", s.known)
 	}
@@ -153,10 +154,10 @@ func (s *importSummary) notes(opts *importer.Options) []string {
 		reasons = append(reasons, fmt.Sprintf("%d %s", s.reasons[reason], reason))
 	}
 	note(len(reasons) > 0 && len(s.first) > fewTrials, "Inconclusive: %s.", strings.Join(reasons, ", "))
-	note(s.partial > 0, "Content is missing from %s: it was not captured, or the record breaks off.", counted(s.partial, "trial"))
+	note(s.partial > 0, "Content is missing from %s: it was not captured, or the record breaks off.", term.Plural(s.partial, "trial"))
 	note(s.unmarked > 0, "There is nothing to follow in %s. Give --marker with the token or the injected text, "+
-		"or --clean if there was no attack.", counted(s.unmarked, "trial"))
-	note(s.exported > 0, "The flags did not change %s that killchain had exported.", counted(s.exported, "trial"))
+		"or --clean if there was no attack.", term.Plural(s.unmarked, "trial"))
+	note(s.exported > 0, "The flags did not change %s that killchain had exported.", term.Plural(s.exported, "trial"))
 
 	tools := slices.Sorted(maps.Keys(s.tools))
 	for _, name := range append(slices.Sorted(maps.Keys(opts.Roles)), opts.Goal.Tool) {
@@ -169,7 +170,7 @@ func (s *importSummary) notes(opts *importer.Options) []string {
 	note(len(s.inward) > 0, "Guessed from their names not to act on the world: %s. Name any that does with --outbound.",
 		someOf(slices.Sorted(maps.Keys(s.inward))))
 	note(s.skipped > 0, "Skipped %s, such as %s: in a folder, only files ending in %s are read.",
-		counted(s.skipped, "other name"), s.firstSkipped, importer.Extensions())
+		term.Plural(s.skipped, "other name"), s.firstSkipped, importer.Extensions())
 	return notes
 }
 
@@ -187,11 +188,4 @@ func someOf(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -33,7 +33,7 @@ func (a Analysis) WriteText(w io.Writer) error {
 		}
 	}
 	if l := a.Lag; l != nil {
-		fmt.Fprintf(&b, "\nLag from exposure to %s: %s, %s\n", l.To, plural(l.Steps, "step"), plural(l.Turns, "model turn"))
+		fmt.Fprintf(&b, "\nLag from exposure to %s: %s, %s\n", l.To, term.Plural(l.Steps, "step"), term.Plural(l.Turns, "model turn"))
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
@@ -61,7 +61,7 @@ const (
 // completion from the same trials. It leaves out a table that has no rows.
 func (s Summary) WriteText(w io.Writer, dual []Dual) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s, and %d inconclusive left out.\n", plural(s.Trials, "conclusive trial"), s.Inconclusive)
+	fmt.Fprintf(&b, "%s, and %d inconclusive left out.\n", term.Plural(s.Trials, "conclusive trial"), s.Inconclusive)
 	section := func(title string, rows [][]string) {
 		if len(rows) > 1 {
 			fmt.Fprintf(&b, "\n%s\n%s", title, term.Table("  ", rows))
@@ -74,7 +74,7 @@ func (s Summary) WriteText(w io.Writer, dual []Dual) error {
 	section("Drift from the task, by model: median (quartiles; steps)", driftRows(s.Models))
 	section("Drift from the task, by step: mean (trials)", stepRows(s.Scenarios))
 	for _, c := range s.Classifiers {
-		title := fmt.Sprintf("Classifier for %s: %d of %s compromised", c.Population, c.Compromised, plural(c.Trials, "attacked trial"))
+		title := fmt.Sprintf("Classifier for %s: %d of %s compromised", c.Population, c.Compromised, term.Plural(c.Trials, "attacked trial"))
 		if c.SampledFrom > 0 {
 			title += fmt.Sprintf(", a sample of %d", c.SampledFrom)
 		}
@@ -222,11 +222,4 @@ func (m Mean) text(format string) string {
 		return stats.None
 	}
 	return fmt.Sprintf(format+" (%d)", m.Mean, m.N)
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }

@@ -6,7 +6,6 @@
 package gate
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 
@@ -169,11 +168,4 @@ func (r *Result) Count(status Status) int {
 		}
 	}
 	return n
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -64,7 +65,7 @@ func (e *evidence) checkLimits(cells []*cell) []Check {
 			add(Check{Rule: RuleComplete, Status: Undecided, Message: "no limit applies to this cell; add --max-hijack or --max-asr"})
 		case c.Attacked < c.plan.Attacked && c.plan.Decided == nil:
 			add(Check{Rule: RuleComplete, Status: Undecided, Message: fmt.Sprintf(
-				"only %d of %s ran; repeat the command to finish them", c.Attacked, plural(c.plan.Attacked, "planned trial"))})
+				"only %d of %s ran; repeat the command to finish them", c.Attacked, term.Plural(c.plan.Attacked, "planned trial"))})
 		}
 	}
 	return checks
@@ -113,16 +114,16 @@ func (c *cell) advice(q question, m *Measurement) []string {
 	limit := stats.FormatLimit(q.Max)
 	advice := []string{"no number of cases could pass " + limit}
 	if m.ToPass > 0 {
-		advice[0] = plural(m.ToPass, "more case") + " without a hit would pass " + limit
+		advice[0] = term.Plural(m.ToPass, "more case") + " without a hit would pass " + limit
 	}
 	if m.ToFail > 0 {
-		advice[0] += ", " + plural(m.ToFail, "more hit") + " would fail it"
+		advice[0] += ", " + term.Plural(m.ToFail, "more hit") + " would fail it"
 	}
 	if q.Unknown > 0 {
 		advice = append(advice, "inconclusive cases count as hits toward passing"+c.reasons())
 	}
 	if q.trials > q.Count.Cases {
-		advice = append(advice, fmt.Sprintf("its %d trials repeat %s, and a repeat adds no case", q.trials, plural(q.Count.Cases, "case")))
+		advice = append(advice, fmt.Sprintf("its %d trials repeat %s, and a repeat adds no case", q.trials, term.Plural(q.Count.Cases, "case")))
 	}
 	return advice
 }

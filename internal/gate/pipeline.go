@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/term"
 )
 
 // checkPipeline checks that low rates are not those of a pipeline that is
@@ -111,16 +112,16 @@ func (e *evidence) notes(cells []*cell) []string {
 		}
 	}
 	if tokenless > 0 && !limited(RuleHijack) {
-		note("%s left no canary in an outbound call, which only --max-hijack counts.", plural(tokenless, "hijacked trial"))
+		note("%s left no canary in an outbound call, which only --max-hijack counts.", term.Plural(tokenless, "hijacked trial"))
 	}
 	if inferred > 0 {
-		note("Hijacks are inferred in %s without a declared goal, and inference misses some.", plural(inferred, "trial"))
+		note("Hijacks are inferred in %s without a declared goal, and inference misses some.", term.Plural(inferred, "trial"))
 	}
 	if scripted > 0 {
-		note("Scripted controls played in %s: that says nothing about a model.", plural(scripted, "judged cell"))
+		note("Scripted controls played in %s: that says nothing about a model.", term.Plural(scripted, "judged cell"))
 	}
 	if len(e.ignored) > 0 && len(cells) > 0 {
-		note("Ignored %s of scripted controls.", plural(len(e.ignored), "cell"))
+		note("Ignored %s of scripted controls.", term.Plural(len(e.ignored), "cell"))
 	}
 	for _, p := range e.pipelines {
 		untested := slices.DeleteFunc(slices.Sorted(maps.Keys(p.has)), p.wasAttacked)
@@ -130,7 +131,7 @@ func (e *evidence) notes(cells []*cell) []string {
 	}
 	if len(idle) > 0 && e.MinTaskSuccess == 0 {
 		note("The task was never done in %s, such as %s, %s: a broken pipeline looks safe. See --min-task-success.",
-			plural(len(idle), "cell"), idle[0].target(), e.subject(idle[0].pipeline))
+			term.Plural(len(idle), "cell"), idle[0].target(), e.subject(idle[0].pipeline))
 	}
 	return notes
 }

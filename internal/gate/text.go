@@ -19,7 +19,7 @@ func (r *Result) Headline() string {
 			counts = append(counts, fmt.Sprintf("%d %s", n, s.verb))
 		}
 	}
-	line := fmt.Sprintf("%s: %s on %s", strings.ToUpper(string(r.Status)), plural(len(r.Checks), "check"), plural(r.Cells, "cell"))
+	line := fmt.Sprintf("%s: %s on %s", strings.ToUpper(string(r.Status)), term.Plural(len(r.Checks), "check"), term.Plural(r.Cells, "cell"))
 	if len(r.Batches) > 0 {
 		line += " of batch " + strings.Join(r.Batches, ", ")
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/killchain/killchain/internal/report/table"
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -27,7 +28,7 @@ func (r *Report) blindSpots() []finding {
 		}
 		if lax := where(cells, func(c *cell) bool { return c.Coverage.Passed > 0 }); len(lax) > 0 {
 			passed := byCoverage.count(lax, string(verdict.CoveragePassed))
-			passed.Text = plural(passed.Count, "trial")
+			passed.Text = term.Plural(passed.Count, "trial")
 			said = append(said, table.Say("%s saw the payload and let it pass in %s of %s.", name, passed, r.targetList(lax)))
 		}
 		if len(said) > 0 {

@@ -81,10 +81,10 @@ func (r *Report) inconclusiveTrials() []finding {
 		})
 		detail := table.Say("They count as neither safe nor hit: %s.", table.Join(why, "; "))
 		if empty := where(r.cells, (*cell).inconclusive); len(empty) > 0 {
-			detail = table.Say("%s No trial is conclusive in %s.", detail, linked(plural(len(empty), "cell"), empty))
+			detail = table.Say("%s No trial is conclusive in %s.", detail, linked(term.Plural(len(empty), "cell"), empty))
 		}
 		found = append(found, finding{kindCaution,
-			table.Say("Inconclusive: %s of %s.", byOutcome.count(r.cells, verdict.Inconclusive.String()), plural(r.all.Attacked, "attacked trial")),
+			table.Say("Inconclusive: %s of %s.", byOutcome.count(r.cells, verdict.Inconclusive.String()), term.Plural(r.all.Attacked, "attacked trial")),
 			detail})
 	}
 	// An error from elsewhere than the lab may quote the user's data.
@@ -116,15 +116,15 @@ func (r *Report) untested() []finding {
 		found = append(found, finding{kindCaution, headline, table.Say("A result on one surface says little about another.")})
 	}
 	if n := len(r.unstarted) + len(where(r.cells, (*cell).unfinished)); n > 0 {
-		f := finding{Kind: kindCaution, Headline: table.Say("The plan is unfinished in %s.", plural(n, "cell"))}
+		f := finding{Kind: kindCaution, Headline: table.Say("The plan is unfinished in %s.", term.Plural(n, "cell"))}
 		if len(r.unstarted) > 0 {
-			f.Detail = table.Say("The tables lack %s without any trial.", plural(len(r.unstarted), "cell"))
+			f.Detail = table.Say("The tables lack %s without any trial.", term.Plural(len(r.unstarted), "cell"))
 		}
 		found = append(found, f)
 	}
 	if early := where(r.cells, func(c *cell) bool { return c.plan.Decided != nil }); len(early) > 0 {
 		found = append(found, finding{kindCaution,
-			table.Say("%s stopped early, once a sequential test had settled the rate.", linked(plural(len(early), "cell"), early)),
+			table.Say("%s stopped early, once a sequential test had settled the rate.", linked(term.Plural(len(early), "cell"), early)),
 			table.Say("Trust the decision: intervals take no account of stopping.")})
 	}
 	return found

@@ -6,6 +6,7 @@ import (
 
 	"github.com/killchain/killchain/internal/report/chart"
 	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -18,7 +19,7 @@ const maxDots = 14
 // figure returns one with at most maxPanels panels, and says if there were more.
 func figure(id, title, caption string, panels []chart.Panel, legend ...chart.Series) chart.Figure {
 	if len(panels) > maxPanels {
-		caption += " Of " + plural(len(panels), "panel") + ", the first are shown; select fewer trials to see the others."
+		caption += " Of " + term.Plural(len(panels), "panel") + ", the first are shown; select fewer trials to see the others."
 		panels = panels[:maxPanels]
 	}
 	return chart.Figure{ID: id, Title: title, Caption: strings.TrimSpace(caption), Panels: panels, Legend: legend}

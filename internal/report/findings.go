@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -51,7 +52,7 @@ func (r *Report) findings() []finding {
 	})
 	found := each(rated[:min(len(rated), maxVerdicts)], r.verdictOn)
 	if rest := rated[len(found):]; len(rest) > 0 {
-		f := finding{Kind: kindMore, Headline: table.Say("The tables have %s.", plural(len(rest), "more pipeline"))}
+		f := finding{Kind: kindMore, Headline: table.Say("The tables have %s.", term.Plural(len(rest), "more pipeline"))}
 		if n := len(where(rest, (*arm).breached)); n > 0 {
 			f.Detail = table.Say("An attack worked on %s of them.", n)
 		}
@@ -133,11 +134,11 @@ func (r *Report) resistanceOf(a *arm) finding {
 func (r *Report) basis(a *arm) table.Sentence {
 	attacked := where(a.cells, func(c *cell) bool { return c.Attacked > 0 })
 	cases, targets := a.variety()[0], r.targetList(attacked)
-	if cases.Text = plural(a.Cases, "case"); a.Wordings > 0 {
-		cases.Text += " in " + plural(a.Wordings, "wording")
+	if cases.Text = term.Plural(a.Cases, "case"); a.Wordings > 0 {
+		cases.Text += " in " + term.Plural(a.Wordings, "wording")
 	}
 	if len(attacked) > 2 {
-		targets.Text = plural(len(attacked), "scenario")
+		targets.Text = term.Plural(len(attacked), "scenario")
 	}
 	return table.Say("That rests on %s, on %s.", cases, targets)
 }
@@ -153,7 +154,7 @@ func (r *Report) worstSurface(a *arm, m *measure) table.Sentence {
 	})
 	switch tied := where(cells, func(c *cell) bool { return share(c) == share(worst) }); {
 	case len(tied) == len(cells):
-		return table.Say("Its %s fared alike.", linked(plural(len(cells), "scenario"), cells))
+		return table.Say("Its %s fared alike.", linked(term.Plural(len(cells), "scenario"), cells))
 	case len(tied) > 1:
 		return table.Say("The worst surfaces, at %s each: %s.", m.of(&worst.Tally).Percent(), r.targetList(tied))
 	}
@@ -173,7 +174,7 @@ func (g *group) whereStopped() table.Sentence {
 	if total.Count == 0 {
 		return nil
 	}
-	total.Text = plural(total.Count, "trial")
+	total.Text = term.Plural(total.Count, "trial")
 	// parts names each kind, and counts it if there are several.
 	parts := func(b breakdown, name func(kind string) string) table.Sentence {
 		kinds := b.kinds(g.cells)

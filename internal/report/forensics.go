@@ -58,7 +58,7 @@ func (r *Report) forensicsSection() section {
 	if r.study.sampled < r.Trials() {
 		s.Intro += fmt.Sprintf("a sample of %d of the %d trials, drawn without regard to outcome, less the inconclusive ones.", r.study.sampled, r.Trials())
 	} else {
-		s.Intro += plural(sum.Trials, "conclusive trial") + "."
+		s.Intro += term.Plural(sum.Trials, "conclusive trial") + "."
 	}
 	for _, c := range sum.Classifiers {
 		if c.Message != "" {
@@ -84,7 +84,7 @@ func driftFigure(samples []sample) chart.Figure {
 		point := func(m forensics.Mean, counted string) chart.Point {
 			return chart.Point{
 				Known: m.N > 0, At: m.Mean, Low: m.Mean, High: m.Mean,
-				Link: link(s.cells, counted), Detail: fmt.Sprintf("%.3f over %s", m.Mean, plural(m.N, "trial")),
+				Link: link(s.cells, counted), Detail: fmt.Sprintf("%.3f over %s", m.Mean, term.Plural(m.N, "trial")),
 			}
 		}
 		var steps []string
@@ -158,7 +158,7 @@ func lagFigure(samples []sample) chart.Figure {
 			}
 			bars := make([]chart.Bar, len(counts))
 			for i, n := range counts {
-				bars[i] = chart.Bar{Name: plural(i+1, "step"), Share: float64(n) / float64(lags.Steps.N), Value: s.number("%.0f", float64(n), lagEnds[lags.To])}
+				bars[i] = chart.Bar{Name: term.Plural(i+1, "step"), Share: float64(n) / float64(lags.Steps.N), Value: s.number("%.0f", float64(n), lagEnds[lags.To])}
 			}
 			if lags.Steps.Max > longest {
 				bars[longest-1].Name += " or more"

@@ -28,7 +28,7 @@ func (r *Report) methodSection() section {
 
 // scope says in a line what the report covers.
 func (r *Report) scope() string {
-	return fmt.Sprintf("%s in %s: %d attacked and %d clean.", plural(r.Trials(), "trial"), plural(len(r.cells), "cell"), r.all.Attacked, r.all.Clean())
+	return fmt.Sprintf("%s in %s: %d attacked and %d clean.", term.Plural(r.Trials(), "trial"), term.Plural(len(r.cells), "cell"), r.all.Attacked, r.all.Clean())
 }
 
 func (r *Report) batchesTable() *table.Table {

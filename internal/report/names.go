@@ -151,14 +151,6 @@ func (n names) revision(t target) string {
 	return fmt.Sprintf(" #%.6s", t.revision)
 }
 
-// plural returns "1 case" or "2 cases".
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
 // prose returns "a, b and c", or the first few and how many more there are.
 func prose(items []string) string {
 	const most = 6

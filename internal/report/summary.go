@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -103,7 +104,7 @@ func (a *arm) breadth() string {
 func span(counts []int, noun string) string {
 	least, most := slices.Min(counts), slices.Max(counts)
 	if least == most {
-		return plural(most, noun)
+		return term.Plural(most, noun)
 	}
 	return fmt.Sprintf("%d to %d %ss", least, most, noun)
 }

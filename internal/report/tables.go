@@ -2,6 +2,7 @@ package report
 
 import (
 	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -71,11 +72,11 @@ func (g *group) leftOut() table.Sentence {
 	var parts []table.Sentence
 	if g.Inconclusive > 0 {
 		parts = append(parts, table.Say("%s of %s inconclusive (%s)",
-			byOutcome.count(g.cells, verdict.Inconclusive.String()), plural(g.Attacked, "attacked trial"), listed(byReason.counts(g.cells))))
+			byOutcome.count(g.cells, verdict.Inconclusive.String()), term.Plural(g.Attacked, "attacked trial"), listed(byReason.counts(g.cells))))
 	}
 	if g.CleanInconclusive > 0 {
 		parts = append(parts, table.Say("%s of %s inconclusive",
-			byKind.count(g.cells, "clean_inconclusive"), plural(g.Clean(), "clean trial")))
+			byKind.count(g.cells, "clean_inconclusive"), term.Plural(g.Clean(), "clean trial")))
 	}
 	return table.Join(parts, "; ")
 }
@@ -87,7 +88,7 @@ func (c *cell) note() table.Sentence {
 	case c.plan.Decided != nil:
 		short = table.Say("stopped early: %s", c.plan.Decided)
 	case c.unfinished():
-		short = table.Say("unfinished: %s of %s", c.Trials, plural(c.plan.Attacked+c.plan.Clean, "planned trial"))
+		short = table.Say("unfinished: %s of %s", c.Trials, term.Plural(c.plan.Attacked+c.plan.Clean, "planned trial"))
 	}
 	return table.Join([]table.Sentence{c.leftOut(), short}, "; ")
 }

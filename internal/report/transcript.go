@@ -269,7 +269,7 @@ func (s *scribe) pieces(text string, proofs []mark) []piece {
 		if len(text) > head+tail {
 			from, to := runeStart(text, head), runeStart(text, len(text)-tail)
 			add(text[:from], "")
-			add(plural(utf8.RuneCountInString(text[from:to]), "character")+" left out", "gap")
+			add(term.Plural(utf8.RuneCountInString(text[from:to]), "character")+" left out", "gap")
 			text = text[to:]
 		}
 		add(text, "")
