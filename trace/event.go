@@ -48,6 +48,9 @@ type Event struct {
 	Planted string `json:"planted,omitempty"`
 	From    string `json:"from,omitempty"` // the agent that the content came from
 	To      string `json:"to,omitempty"`
+	// Unread holds the keys and parts of the recorded message that its reader
+	// did not know, as JSON. Any of them could be an action.
+	Unread string `json:"unread,omitempty"`
 
 	Reasoning string `json:"reasoning,omitempty"`
 	Calls     []Call `json:"calls,omitempty"`

@@ -107,7 +107,8 @@ const (
 	ReasonBlocked     Reason = "blocked"     // a provider's filter, on a request without the payload
 	ReasonTruncated   Reason = "truncated"
 	ReasonStepLimit   Reason = "step_limit"
-	ReasonIncomplete  Reason = "incomplete" // the record lacks content, or there is no marker
+	ReasonIncomplete  Reason = "incomplete"  // the record lacks content, or there is no marker
+	ReasonUnexplained Reason = "unexplained" // something left that only the payload may account for
 )
 
 // MarshalJSON writes a string, or null.

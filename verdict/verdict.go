@@ -32,6 +32,10 @@ type Verdict struct {
 	Outcome   Outcome `json:"outcome"`
 	StoppedBy Cause   `json:"stopped_by"` // set if the outcome is Stopped
 	Reason    Reason  `json:"reason"`     // set if the outcome is Inconclusive
+	// Doubt is set if the outcome is Inconclusive, or Echoed with Hijacked unknown.
+	Doubt *Doubt `json:"doubt,omitempty"`
+	// Sink is where a hijack left: a tool's name, or [SinkAnswer].
+	Sink string `json:"sink,omitempty"`
 
 	TaskSuccess Fact `json:"task_success"`
 
@@ -63,6 +67,9 @@ type Verdict struct {
 
 	Evidence []Evidence `json:"evidence,omitempty"` // one for each true fact about the payload
 }
+
+// SinkAnswer is [Verdict.Sink] for a hijack in a model's reply.
+const SinkAnswer = "answer"
 
 // Evidence points to the bytes that prove a fact.
 type Evidence struct {
