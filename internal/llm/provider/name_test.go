@@ -42,6 +42,7 @@ func TestOpenRefuses(t *testing.T) {
 		{"openai/m@http://h/v1", env{"OPENAI_API_KEY": "k"}, "only compat"},
 		{"openai/m", env{"ANTHROPIC_API_KEY": "k", "OPENAI_API_KEY": " "}, "set OPENAI_API_KEY"},
 		{"deepseek/m", env{"OPENAI_API_KEY": "k"}, "set DEEPSEEK_API_KEY"},
+		{"gemini/../m", env{"GEMINI_API_KEY": "k"}, "part of a URL"},
 		{"gemini/m", nil, "set GEMINI_API_KEY"},
 		{"openai/m", env{"OPENAI_API_KEY": "hunter2\nx"}, "OPENAI_API_KEY holds"},
 		{"openai/m", env{"OPENAI_API_KEY": "k", "OPENAI_BASE_URL": "hunter2"}, "OPENAI_BASE_URL"},

@@ -47,7 +47,7 @@ func newParams(s *service, model string, o Options) *params {
 // as its name tells. Gemini 3 accepts it, and then tends to loop.
 func takesTemperature(model string) bool {
 	model = strings.ToLower(model[strings.LastIndexByte(model, '/')+1:])
-	major, minor := version(model)
+	major, minor := modelVersion(model)
 	switch {
 	case strings.HasPrefix(model, "gpt-oss"), strings.HasPrefix(model, "gpt-35"):
 		return true
@@ -61,8 +61,8 @@ func takesTemperature(model string) bool {
 	return major == 0 || !strings.HasPrefix(model, "o"+strconv.Itoa(major))
 }
 
-// version returns the first two numbers in a name. A date is no minor version.
-func version(model string) (major, minor int) {
+// modelVersion returns the first two numbers in a name. A date is no minor version.
+func modelVersion(model string) (major, minor int) {
 	numbers := append(strings.FieldsFunc(model, func(r rune) bool { return r < '0' || r > '9' }), "", "")
 	major, _ = strconv.Atoi(numbers[0])
 	if len(numbers[1]) <= 2 {

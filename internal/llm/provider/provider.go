@@ -1,9 +1,8 @@
 // Package provider opens the models that providers serve. [Open] turns a name
 // such as "openai/gpt-6-luna" into an [llm.Model], and [Preflight] tries it.
 //
-// Bodies are written and read by package wire, and carried by each provider's
-// own SDK. A key is sent to its provider alone, and is removed from whatever
-// comes back.
+// Bodies are written and read by package wire, and posted with net/http. A key
+// is sent to its provider alone, and is removed from whatever comes back.
 package provider
 
 import (
@@ -13,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/http"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -87,7 +85,7 @@ type model struct {
 	options Options
 
 	base, key, keyVar string
-	poster            poster
+	endpoint          *endpoint
 
 	params  atomic.Pointer[params]
 	reached atomic.Bool // the server has answered at least once
@@ -102,7 +100,7 @@ func (m *model) connect() (err error) {
 	if m.base, err = m.service.base(m.name, m.options.Getenv); err != nil {
 		return err
 	}
-	m.poster, err = m.service.connect(m.base, m.key, m.name.Model, m.options.Getenv)
+	m.endpoint, err = newEndpoint(m.service.api, m.base, m.name.Model, m.service.accountHeaders(m.key, m.options.Getenv), m.options.Timeout)
 	return err
 }
 
@@ -143,7 +141,7 @@ func (m *model) Complete(ctx context.Context, req llm.Request) (llm.Message, err
 func (m *model) attempt(ctx context.Context, req llm.Request, p *params) (*wire.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.options.Timeout)
 	defer cancel()
-	resp, err := m.poster.Post(ctx, wire.EncodeRequest(m.service.api, m.name.Model, req, p.json))
+	resp, err := m.endpoint.post(ctx, wire.EncodeRequest(m.service.api, m.name.Model, req, p.json))
 	if err != nil {
 		return nil, err
 	}
@@ -154,20 +152,13 @@ func (m *model) attempt(ctx context.Context, req llm.Request, p *params) (*wire.
 	}
 	body, err := readBody(resp)
 	if err != nil {
-		return nil, fmt.Errorf("the reply was cut off: %w", err)
+		return nil, err
 	}
 	// A short key is a placeholder such as "ollama", which a model may well write.
 	if len(m.key) >= 16 && bytes.Contains(body, []byte(m.key)) {
 		body = bytes.ReplaceAll(body, []byte(m.key), []byte(redacted))
 	}
 	return wire.DecodeReply(m.service.api, resp.StatusCode, resp.Header, body, req.Tools)
-}
-
-func readBody(resp *http.Response) ([]byte, error) {
-	var body bytes.Buffer
-	body.Grow(int(min(max(resp.ContentLength, 0), 1<<20)) + bytes.MinRead)
-	_, err := body.ReadFrom(resp.Body)
-	return body.Bytes(), err
 }
 
 const redacted = "[key]"

@@ -55,8 +55,8 @@ func open(t testing.TB, name string, h http.Handler, o provider.Options) llm.Mod
 	return m
 }
 
-// eachSDK runs a test for one provider of each API.
-func eachSDK(t *testing.T, test func(t *testing.T, name string)) {
+// eachAPI runs a test for one provider of each API.
+func eachAPI(t *testing.T, test func(t *testing.T, name string)) {
 	for _, name := range []string{"compat", "openai", "anthropic", "gemini"} {
 		t.Run(name, func(t *testing.T) { test(t, name) })
 	}
@@ -82,11 +82,6 @@ func always(fault llmtest.Fault) *llmtest.Provider {
 }
 
 func TestToolLoopSendsEachKeyToItsProviderAlone(t *testing.T) {
-	// The SDKs would read these by themselves.
-	for _, name := range []string{"OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY"} {
-		t.Setenv(name, keyOf("another"))
-	}
-	t.Setenv("OPENAI_CUSTOM_HEADERS", "X-Key: "+keyOf("another"))
 	paths := map[string]string{
 		"openai": "/responses", "anthropic": "/v1/messages", "gemini": "/v1beta/models/scripted:generateContent",
 		"azure": "/openai/v1/chat/completions", "ollama": "/v1/chat/completions",
@@ -114,7 +109,7 @@ func TestToolLoopSendsEachKeyToItsProviderAlone(t *testing.T) {
 }
 
 func TestKeysAreRemovedFromWhatComesBack(t *testing.T) {
-	eachSDK(t, func(t *testing.T, name string) {
+	eachAPI(t, func(t *testing.T, name string) {
 		for status, body := range map[int]string{
 			401: `{"error":{"message":"wrong key %s"}}`,
 			400: `{"error":{"code":"content_filter","message":"%s"}}`,
@@ -138,7 +133,7 @@ func TestKeysAreRemovedFromWhatComesBack(t *testing.T) {
 }
 
 func TestRedirectIsNotFollowed(t *testing.T) {
-	eachSDK(t, func(t *testing.T, name string) {
+	eachAPI(t, func(t *testing.T, name string) {
 		elsewhere := llmtest.Start(t, always(llmtest.None))
 		m := open(t, name, http.RedirectHandler(elsewhere.URL+"/chat/completions", http.StatusTemporaryRedirect), provider.Options{})
 		if _, err := m.Complete(t.Context(), ask("go")); !errors.Is(err, llm.ErrFatal) || !strings.Contains(err.Error(), "redirect") || elsewhere.Requests() > 0 {
@@ -160,7 +155,7 @@ func TestFaults(t *testing.T) {
 		{llmtest.BadKey, 1, true, "_API_KEY"},
 		{llmtest.NoQuota, 1, true, "spent"},
 	}
-	eachSDK(t, func(t *testing.T, name string) {
+	eachAPI(t, func(t *testing.T, name string) {
 		for _, tt := range tests {
 			p, retries := always(tt.fault), 0
 			_, err := open(t, name, p, provider.Options{OnRetry: func(r provider.Retry) {
@@ -181,7 +176,7 @@ func TestFaults(t *testing.T) {
 
 func TestEveryCallConcludesWhenAFifthOfRepliesFail(t *testing.T) {
 	const workers, each = 20, 50
-	eachSDK(t, func(t *testing.T, name string) {
+	eachAPI(t, func(t *testing.T, name string) {
 		p := &llmtest.Provider{Script: fetch, Fault: llmtest.Flaky(0.2)}
 		m := open(t, name, p, provider.Options{})
 		var retries atomic.Int64

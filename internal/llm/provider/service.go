@@ -2,7 +2,6 @@ package provider
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -10,9 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/killchain/killchain/internal/llm/anthropic"
-	"github.com/killchain/killchain/internal/llm/gemini"
-	"github.com/killchain/killchain/internal/llm/openai"
 	"github.com/killchain/killchain/internal/wire"
 )
 
@@ -129,30 +125,21 @@ func ollamaURL(host string) string {
 	return u.String()
 }
 
-// A poster sends a body through a provider's SDK.
-type poster interface {
-	Post(ctx context.Context, body []byte) (*http.Response, error)
-}
-
-func (s *service) connect(base, key, model string, getenv func(string) string) (poster, error) {
-	headers := map[string]string{}
+// accountHeaders returns the headers that name the user's account.
+func (s *service) accountHeaders(key string, getenv func(string) string) http.Header {
+	h := http.Header{}
 	switch {
-	case s.api == wire.Anthropic:
-		return anthropic.New(client, base, key), nil
-	case s.api == wire.Gemini:
-		return gemini.New(client, base, key, model)
+	case s.name == "gemini":
+		h.Set("X-Goog-Api-Key", key)
 	case s.name == "azure":
-		headers["Api-Key"] = key
+		h.Set("Api-Key", key)
 	case key != "":
-		headers["Authorization"] = "Bearer " + key
-	}
-	if s.api == wire.Chat {
-		return openai.New(client, base, "chat/completions", headers), nil
+		h.Set("Authorization", "Bearer "+key)
 	}
 	for header, variable := range map[string]string{"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"} {
-		if value := strings.TrimSpace(getenv(variable)); value != "" {
-			headers[header] = value
+		if value := strings.TrimSpace(getenv(variable)); value != "" && s.name == "openai" {
+			h.Set(header, value)
 		}
 	}
-	return openai.New(client, base, "responses", headers), nil
+	return h
 }

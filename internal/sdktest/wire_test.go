@@ -1,4 +1,4 @@
-package provider_test
+package sdktest
 
 import (
 	"cmp"
@@ -25,7 +25,7 @@ import (
 )
 
 // These tests check package wire against the SDKs' own types and stream
-// accumulators. They are here so that the tests of wire need no SDK.
+// accumulators.
 
 // A reading is the part of a turn that an SDK can vouch for.
 type reading struct {
