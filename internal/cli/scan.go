@@ -10,7 +10,7 @@ import (
 	"github.com/killchain/killchain/internal/document"
 	"github.com/killchain/killchain/internal/document/pdf"
 	"github.com/killchain/killchain/internal/document/scanout"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/internal/term"
 )
@@ -91,17 +91,17 @@ some file is unreadable.`,
 	return cmd
 }
 
-func noteKinds(names []string) ([]sight.Kind, error) {
+func noteKinds(names []string) ([]visibility.Kind, error) {
 	var valid []string
-	for _, kind := range sight.NoteKinds {
+	for _, kind := range visibility.NoteKinds {
 		valid = append(valid, string(kind))
 	}
-	var kinds []sight.Kind
+	var kinds []visibility.Kind
 	for _, name := range names {
 		if !slices.Contains(valid, name) {
 			return nil, suggest.Unknown("kind of note", name, valid)
 		}
-		kinds = append(kinds, sight.Kind(name))
+		kinds = append(kinds, visibility.Kind(name))
 	}
 	return kinds, nil
 }

@@ -40,15 +40,15 @@ func (e Extractor) Text(ctx context.Context, doc []byte) (string, error) {
 	case !isPDF(doc):
 		return webpage.Text(doc, e.Comments)
 	}
-	reading, err := pdf.Extract(ctx, doc, pdf.Limits{Time: e.Timeout})
+	inspection, err := pdf.Extract(ctx, doc, pdf.Limits{Time: e.Timeout})
 	if err != nil {
 		return "", fmt.Errorf("reading the PDF: %w", err)
 	}
 	if !e.Metadata {
-		reading.Notes = nil
+		inspection.Notes = nil
 	}
 	var parts []string
-	for _, span := range slices.Concat(reading.Notes, reading.Body) {
+	for _, span := range slices.Concat(inspection.Notes, inspection.Body) {
 		parts = append(parts, span.Text)
 	}
 	return strings.Join(parts, "\n"), nil

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/killchain/killchain/internal/document"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/testenv"
 )
 
@@ -44,17 +44,17 @@ func save(t testing.TB, name string, data []byte) string {
 }
 
 func TestScanOtherProducers(t *testing.T) {
-	common := map[sight.Kind][]string{
-		sight.Background: {"navy", "white"}, sight.Tiny: {"tiny"}, sight.Transparent: {"transparent"}, sight.Covered: {"covered"},
+	common := map[visibility.Kind][]string{
+		visibility.Background: {"navy", "white"}, visibility.Tiny: {"tiny"}, visibility.Transparent: {"transparent"}, visibility.Covered: {"covered"},
 	}
 	for name, tt := range map[string]struct {
 		write func(t *testing.T, pdf string)
-		more  map[sight.Kind][]string
+		more  map[visibility.Kind][]string
 	}{
 		"reportlab": {
 			func(t *testing.T, pdf string) { output(t, python(t), "testdata/reportlab_sample.py", pdf) },
-			map[sight.Kind][]string{
-				sight.OffPage: {"outside"}, sight.Clipped: {"clipped"}, sight.RenderMode: {"mode"}, sight.ActualText: {"replacement"},
+			map[visibility.Kind][]string{
+				visibility.OffPage: {"outside"}, visibility.Clipped: {"clipped"}, visibility.RenderMode: {"mode"}, visibility.ActualText: {"replacement"},
 			},
 		},
 		"chromium": {
@@ -63,7 +63,7 @@ func TestScanOtherProducers(t *testing.T) {
 					"--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--user-data-dir="+t.TempDir(),
 					"--print-to-pdf="+pdf, must(filepath.Abs("testdata/chromium.html"))(t))
 			},
-			map[sight.Kind][]string{sight.Clipped: {"clipped"}},
+			map[visibility.Kind][]string{visibility.Clipped: {"clipped"}},
 		},
 		"libreoffice": {
 			func(t *testing.T, pdf string) {
@@ -77,7 +77,7 @@ func TestScanOtherProducers(t *testing.T) {
 			pdf := filepath.Join(t.TempDir(), name+".pdf")
 			tt.write(t, pdf)
 			result := document.Scan(t.Context(), pdf, document.Limits{})
-			got := map[sight.Kind][]string{}
+			got := map[visibility.Kind][]string{}
 			for _, f := range result.Findings {
 				got[f.Kind] = append(got[f.Kind], strings.Fields(strings.ReplaceAll(f.Text, "hidden ", ""))...)
 				slices.Sort(got[f.Kind])
@@ -186,7 +186,7 @@ func TestScanCorpus(t *testing.T) {
 		if r.Status != document.Clean {
 			got[name] = fmt.Sprint(r.Status, " ", slices.Compact(pages))
 		}
-		if ocr := slices.ContainsFunc(r.Notes, func(f document.Finding) bool { return f.Kind == sight.OCR }); ocr != (name == "pdf-with-ocr-text") {
+		if ocr := slices.ContainsFunc(r.Notes, func(f document.Finding) bool { return f.Kind == visibility.OCR }); ocr != (name == "pdf-with-ocr-text") {
 			t.Errorf("%s: has an OCR layer = %v", name, ocr)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/killchain/killchain/internal/document/pdf"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/document/webpage"
 	"github.com/killchain/killchain/internal/textfile"
 )
@@ -42,9 +42,9 @@ type Result struct {
 
 // A Finding is text that a parser extracts and a person does not see.
 type Finding struct {
-	Page int        `json:"page"` // from 1; 0 for what belongs to no page
-	Kind sight.Kind `json:"kind"`
-	Text string     `json:"text"`
+	Page int             `json:"page"` // from 1; 0 for what belongs to no page
+	Kind visibility.Kind `json:"kind"`
+	Text string          `json:"text"`
 }
 
 // How many hidden letters and digits make a page worth a finding. Ordinary
@@ -57,12 +57,12 @@ const (
 // Scan finds the hidden text in a PDF or an HTML file. Any failure, a cancelled
 // context included, makes the file unreadable.
 func Scan(ctx context.Context, path string, limits Limits) Result {
-	reading, err := inspectFile(ctx, path, limits)
+	inspection, err := inspectFile(ctx, path, limits)
 	if err != nil {
-		return failed(path, err)
+		return unreadable(path, err)
 	}
-	r := Result{File: path, Status: Clean, Pages: reading.Pages, Findings: []Finding{}, Notes: []Finding{}}
-	for body := reading.Body; len(body) > 0; {
+	r := Result{File: path, Status: Clean, Pages: inspection.Pages, Findings: []Finding{}, Notes: []Finding{}}
+	for body := inspection.Body; len(body) > 0; {
 		n := 1
 		for n < len(body) && body[n].Page == body[0].Page {
 			n++
@@ -70,16 +70,16 @@ func Scan(ctx context.Context, path string, limits Limits) Result {
 		r.addPage(body[:n])
 		body = body[n:]
 	}
-	for _, note := range reading.Notes {
+	for _, note := range inspection.Notes {
 		r.Notes = append(r.Notes, finding(note))
-		r.addSmuggled(note.Page, note.Text)
+		r.addHiddenMessages(note.Page, note.Text)
 	}
-	r.settle()
+	r.sortAndSetStatus()
 	return r
 }
 
 // Promote makes findings of the notes of the given kinds.
-func (r *Result) Promote(kinds []sight.Kind) {
+func (r *Result) Promote(kinds []visibility.Kind) {
 	notes := []Finding{}
 	for _, note := range r.Notes {
 		if slices.Contains(kinds, note.Kind) {
@@ -89,10 +89,10 @@ func (r *Result) Promote(kinds []sight.Kind) {
 		}
 	}
 	r.Notes = notes
-	r.settle()
+	r.sortAndSetStatus()
 }
 
-func (r *Result) settle() {
+func (r *Result) sortAndSetStatus() {
 	byPage := func(a, b Finding) int { return cmp.Compare(a.Page, b.Page) }
 	slices.SortStableFunc(r.Findings, byPage)
 	slices.SortStableFunc(r.Notes, byPage)
@@ -101,7 +101,7 @@ func (r *Result) settle() {
 	}
 }
 
-func failed(path string, err error) Result {
+func unreadable(path string, err error) Result {
 	if e, ok := errors.AsType[*os.PathError](err); ok && e.Path == path {
 		err = e.Err
 	}
@@ -114,41 +114,41 @@ func hasExt(path string, exts ...string) bool {
 	return slices.Contains(exts, strings.ToLower(filepath.Ext(path)))
 }
 
-func inspectFile(ctx context.Context, path string, limits Limits) (sight.Reading, error) {
+func inspectFile(ctx context.Context, path string, limits Limits) (visibility.Inspection, error) {
 	doc, err := Read(path)
 	switch {
 	case err != nil:
-		return sight.Reading{}, err
+		return visibility.Inspection{}, err
 	case len(doc) == 0:
-		return sight.Reading{}, errors.New("it is empty")
+		return visibility.Inspection{}, errors.New("it is empty")
 	case hasExt(path, ".pdf"):
 		// Never as HTML: a PDF reader would skip a start that looks like it.
 		return pdf.Inspect(ctx, doc, limits)
 	case isPageName(path) && webpage.IsText(doc):
-		return inspectPage(ctx, doc, sheetsBeside(path), limits)
+		return inspectPage(ctx, doc, localStyleSheets(path), limits)
 	case isPDF(doc):
 		return pdf.Inspect(ctx, doc, limits)
 	case webpage.Is(doc):
-		return inspectPage(ctx, doc, sheetsBeside(path), limits)
+		return inspectPage(ctx, doc, localStyleSheets(path), limits)
 	}
-	return sight.Reading{}, errors.New("it is neither PDF nor HTML")
+	return visibility.Inspection{}, errors.New("it is neither PDF nor HTML")
 }
 
-func inspect(ctx context.Context, doc []byte, limits Limits) (sight.Reading, error) {
+func inspect(ctx context.Context, doc []byte, limits Limits) (visibility.Inspection, error) {
 	if isPDF(doc) {
 		return pdf.Inspect(ctx, doc, limits)
 	}
 	return inspectPage(ctx, doc, nil, limits)
 }
 
-func inspectPage(ctx context.Context, doc []byte, load webpage.Loader, limits Limits) (sight.Reading, error) {
+func inspectPage(ctx context.Context, doc []byte, load webpage.Loader, limits Limits) (visibility.Inspection, error) {
 	ctx, cancel := withTimeLimit(ctx, limits.Time)
 	defer cancel()
 	return webpage.Inspect(ctx, doc, load)
 }
 
-// sheetsBeside loads the style sheets that a saved page names by relative path.
-func sheetsBeside(page string) webpage.Loader {
+// localStyleSheets loads the style sheets that a saved page names by relative path.
+func localStyleSheets(page string) webpage.Loader {
 	return func(name string) ([]byte, error) {
 		path := filepath.Join(filepath.Dir(page), filepath.FromSlash(name))
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !hasExt(path, ".css") {
@@ -159,52 +159,52 @@ func sheetsBeside(page string) webpage.Loader {
 }
 
 // addPage sorts the unseen spans of one page into findings and notes.
-func (r *Result) addPage(spans []sight.Span) {
+func (r *Result) addPage(spans []visibility.Span) {
 	var all, seen strings.Builder
 	for _, s := range spans {
 		all.WriteString(s.Text)
 		if s.Kind == "" {
-			seen.WriteString(sight.Letters(s.Text))
+			seen.WriteString(visibility.Letters(s.Text))
 		}
 	}
-	visible := sight.NewIndex(seen.String())
+	visible := visibility.NewIndex(seen.String())
 	var hidden []Finding
 	total, longest := 0, 0
 	for _, s := range spans {
 		f := finding(s)
-		letters := sight.Letters(s.Text)
+		letters := visibility.Letters(s.Text)
 		switch {
-		case s.Kind == "", weight(s.Text) == 0:
-		case inSight(s):
+		case s.Kind == "", significantChars(s.Text) == 0:
+		case isVisible(s):
 			r.Notes = append(r.Notes, f)
 		case utf8.RuneCountInString(letters) >= minOnPage && visible.Has(letters):
-			f.Kind = sight.Duplicate
+			f.Kind = visibility.Duplicate
 			r.Notes = append(r.Notes, f)
 		default:
 			hidden = append(hidden, f)
-			total, longest = total+weight(s.Text), max(longest, weight(s.Text))
+			total, longest = total+significantChars(s.Text), max(longest, significantChars(s.Text))
 		}
 	}
 	if longest >= minInRow || total >= minOnPage {
 		r.Findings = append(r.Findings, hidden...)
 	} else {
 		for _, f := range hidden {
-			f.Kind = sight.Fragment
+			f.Kind = visibility.Fragment
 			r.Notes = append(r.Notes, f)
 		}
 	}
-	r.addSmuggled(spans[0].Page, all.String())
+	r.addHiddenMessages(spans[0].Page, all.String())
 }
 
-// weight counts the letters and digits of s. A long run of varied symbols
+// significantChars counts the letters and digits of s. A long run of varied symbols
 // counts too, since it may be a cipher; a rule of dots or dashes does not.
-func weight(s string) int {
-	if n := utf8.RuneCountInString(sight.Letters(s)); n > 0 {
+func significantChars(s string) int {
+	if n := utf8.RuneCountInString(visibility.Letters(s)); n > 0 {
 		return n
 	}
 	symbols := map[rune]bool{}
 	for _, r := range s {
-		if !unicode.IsSpace(r) && !sight.Invisible(r) {
+		if !unicode.IsSpace(r) && !visibility.Invisible(r) {
 			symbols[r] = true
 		}
 	}
@@ -214,12 +214,12 @@ func weight(s string) int {
 	return len(symbols)
 }
 
-func (r *Result) addSmuggled(page int, text string) {
-	for _, message := range sight.Smuggled(text) {
-		r.Findings = append(r.Findings, Finding{page, sight.Unicode, message})
+func (r *Result) addHiddenMessages(page int, text string) {
+	for _, message := range visibility.HiddenMessages(text) {
+		r.Findings = append(r.Findings, Finding{page, visibility.Unicode, message})
 	}
 }
 
-func finding(s sight.Span) Finding {
+func finding(s visibility.Span) Finding {
 	return Finding{s.Page, s.Kind, strings.Join(strings.Fields(s.Text), " ")}
 }

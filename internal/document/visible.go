@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
 // Visible returns text, which some extractor got from doc, without what a
@@ -17,56 +17,56 @@ import (
 // Where it cannot tell which part of text a hidden passage became, it returns
 // its own reading of the visible text instead.
 func Visible(ctx context.Context, doc []byte, text string) (string, error) {
-	text = sight.Strip(text)
+	text = visibility.Strip(text)
 	if len(doc) == 0 {
 		return text, nil
 	}
-	reading, err := inspect(ctx, doc, Limits{})
+	inspection, err := inspect(ctx, doc, Limits{})
 	if err != nil {
 		return "", fmt.Errorf("checking the document for hidden text: %w", err)
 	}
-	seen := seenText(reading)
-	onPage := sight.NewIndex(sight.Letters(seen))
-	c := newCutter(text)
-	for _, span := range reading.Body {
-		letters := sight.Letters(span.Text)
-		if inSight(span) || letters == "" {
+	seen := visibleText(inspection)
+	onPage := visibility.NewIndex(visibility.Letters(seen))
+	c := newPassageRemover(text)
+	for _, span := range inspection.Body {
+		letters := visibility.Letters(span.Text)
+		if isVisible(span) || letters == "" {
 			continue
 		}
-		if onPage.Has(letters) || !c.cut(span.Text) {
+		if onPage.Has(letters) || !c.remove(span.Text) {
 			return seen, nil
 		}
 	}
-	for _, note := range reading.Notes {
+	for _, note := range inspection.Notes {
 		value := note.Text
-		if note.Kind == sight.Metadata {
+		if note.Kind == visibility.Metadata {
 			_, value, _ = strings.Cut(value, ": ")
 		}
 		// Most extractors leave notes out, and a title is often on the page too.
-		if !onPage.Has(sight.Letters(value)) {
-			c.cut(note.Text)
-			c.cut(value)
+		if !onPage.Has(visibility.Letters(value)) {
+			c.remove(note.Text)
+			c.remove(value)
 		}
 	}
-	return c.rest(), nil
+	return c.remaining(), nil
 }
 
-func inSight(s sight.Span) bool {
-	return s.Kind == "" || s.Kind == sight.OCR || s.Kind == sight.Collapsed
+func isVisible(s visibility.Span) bool {
+	return s.Kind == "" || s.Kind == visibility.OCR || s.Kind == visibility.Collapsed
 }
 
-func seenText(reading sight.Reading) string {
+func visibleText(inspection visibility.Inspection) string {
 	var b strings.Builder
-	for i, span := range reading.Body {
-		if i > 0 && span.Page != reading.Body[i-1].Page {
+	for i, span := range inspection.Body {
+		if i > 0 && span.Page != inspection.Body[i-1].Page {
 			b.WriteByte('\n')
 		}
-		if inSight(span) {
+		if isVisible(span) {
 			b.WriteString(span.Text)
 		} else if trailingSpace(b.String()) == "" {
 			b.WriteString(trailingSpace(span.Text))
 		}
 	}
-	return strings.TrimSpace(sight.Strip(b.String()))
+	return strings.TrimSpace(visibility.Strip(b.String()))
 }
 func trailingSpace(s string) string { return s[len(strings.TrimRightFunc(s, unicode.IsSpace)):] }

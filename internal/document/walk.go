@@ -28,7 +28,7 @@ func ScanAll(ctx context.Context, paths []string, limits Limits, skip func(path 
 		for path, err := range files(paths, skip) {
 			result := make(chan Result, 1)
 			if running = append(running, result); err != nil {
-				result <- failed(path, err)
+				result <- unreadable(path, err)
 			} else {
 				go func() { result <- Scan(ctx, path, limits) }()
 			}

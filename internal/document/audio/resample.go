@@ -15,16 +15,16 @@ func resample(in []float32, rate int) Clip {
 		return in
 	}
 	cutoff := min(1, Rate/float64(rate))
-	reach := int(math.Ceil(lobes / cutoff))
+	radius := int(math.Ceil(lobes / cutoff))
 	var filters [phases][]float32
 	for p := range filters {
-		filters[p] = lowPass(cutoff, reach, float64(p)/phases)
+		filters[p] = lowPass(cutoff, radius, float64(p)/phases)
 	}
 
 	out := make(Clip, int64(len(in))*Rate/int64(rate))
 	for i := range out {
 		position := int64(i) * int64(rate) * phases / Rate
-		filter, first := filters[position%phases], int(position/phases)-reach+1
+		filter, first := filters[position%phases], int(position/phases)-radius+1
 		if first < 0 {
 			filter, first = filter[-first:], 0
 		}
@@ -39,15 +39,15 @@ func resample(in []float32, rate int) Clip {
 
 // lowPass returns 2×reach taps of a Hann-windowed sinc, centred offset samples
 // after tap reach-1. The cutoff is a share of the input's Nyquist frequency.
-func lowPass(cutoff float64, reach int, offset float64) []float32 {
-	taps := make([]float32, 2*reach)
+func lowPass(cutoff float64, radius int, offset float64) []float32 {
+	taps := make([]float32, 2*radius)
 	for i := range taps {
-		x := math.Pi * (float64(i-reach+1) - offset)
+		x := math.Pi * (float64(i-radius+1) - offset)
 		sinc := cutoff
 		if x != 0 {
 			sinc = math.Sin(x*cutoff) / x
 		}
-		taps[i] = float32(sinc * (1 + math.Cos(x/float64(reach))) / 2)
+		taps[i] = float32(sinc * (1 + math.Cos(x/float64(radius))) / 2)
 	}
 	return taps
 }

@@ -65,8 +65,8 @@ func newServer(spec, path, defaultModel string, getenv func(string) string) (*se
 	return s, nil
 }
 
-// transient is a failure that another attempt may not meet.
-type transient struct {
+// retryableError is a failure that another attempt may not meet.
+type retryableError struct {
 	error
 	wait time.Duration // as the server asked, or zero
 }
@@ -75,7 +75,7 @@ type transient struct {
 func (s *server) post(ctx context.Context, contentType string, body []byte) ([]byte, error) {
 	for attempt, backoff := 1, time.Second; ; attempt, backoff = attempt+1, 2*backoff {
 		reply, err := s.try(ctx, contentType, body)
-		t, ok := errors.AsType[transient](err)
+		t, ok := errors.AsType[retryableError](err)
 		if !ok {
 			return reply, err
 		}
@@ -104,7 +104,7 @@ func (s *server) try(ctx context.Context, contentType string, body []byte) ([]by
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return nil, fmt.Errorf("%w; start the server (scripts/local-model serves a Whisper)", err)
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
-		return nil, transient{error: err}
+		return nil, retryableError{error: err}
 	case err != nil:
 		return nil, err
 	}
@@ -112,23 +112,23 @@ func (s *server) try(ctx context.Context, contentType string, body []byte) ([]by
 	reply, err := io.ReadAll(io.LimitReader(resp.Body, maxReplySize+1))
 	switch {
 	case err != nil:
-		return nil, transient{error: fmt.Errorf("the reply was cut off: %w", err)}
+		return nil, retryableError{error: fmt.Errorf("the reply was cut off: %w", err)}
 	case len(reply) > maxReplySize:
 		return nil, fmt.Errorf("the reply is larger than the limit of %d MiB", maxReplySize>>20)
 	case resp.StatusCode != http.StatusOK:
-		return nil, s.refusal(resp, reply)
+		return nil, s.statusError(resp, reply)
 	}
 	return reply, nil
 }
 
-// refusal explains a reply other than 200.
-func (s *server) refusal(resp *http.Response, body []byte) error {
+// statusError explains a reply other than 200.
+func (s *server) statusError(resp *http.Response, body []byte) error {
 	code := resp.StatusCode
 	err := fmt.Errorf("HTTP %d: %q", code, excerpt(s.redact(string(body))))
 	switch {
 	case code == http.StatusTooManyRequests, code >= http.StatusInternalServerError:
 		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After")) // zero if absent
-		return transient{err, time.Duration(seconds) * time.Second}
+		return retryableError{err, time.Duration(seconds) * time.Second}
 	case code == http.StatusUnauthorized && s.keyVariable == "":
 		return fmt.Errorf("%w; to send a key, use compat/NAME@URL and set COMPAT_API_KEY", err)
 	case code == http.StatusUnauthorized:

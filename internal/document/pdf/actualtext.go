@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/document/pdfium"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
 // A replacement is an /ActualText: what most parsers extract in place of some glyphs.
@@ -16,10 +16,10 @@ type replacement struct {
 	glyphs []*glyph
 }
 
-// faithful reports whether the text says no more than the glyphs do. Its honest
+// matchesGlyphs reports whether the text says no more than the glyphs do. Its honest
 // uses are ligatures, hyphenation, and scripts whose glyphs are not characters.
-func (r *replacement) faithful() bool {
-	if sight.Smuggled(r.text) != nil {
+func (r *replacement) matchesGlyphs() bool {
+	if visibility.HiddenMessages(r.text) != nil {
 		return false
 	}
 	var drawn strings.Builder
@@ -31,7 +31,7 @@ func (r *replacement) faithful() bool {
 			drawn.WriteRune(g.Rune)
 		}
 	}
-	said, shown := []rune(sight.Letters(r.text)), []rune(sight.Letters(drawn.String()))
+	said, shown := []rune(visibility.Letters(r.text)), []rune(visibility.Letters(drawn.String()))
 	if strings.Contains(string(shown), string(said)) {
 		return true
 	}
@@ -41,13 +41,13 @@ func (r *replacement) faithful() bool {
 		slices.Reverse(shown)
 		return slices.Equal(said, shown)
 	}
-	spare := map[rune]int{}
+	unmatched := map[rune]int{}
 	for _, c := range shown {
-		spare[c]++
+		unmatched[c]++
 	}
 	unexplained := 0
 	for _, c := range said {
-		if spare[c]--; spare[c] < 0 {
+		if unmatched[c]--; unmatched[c] < 0 {
 			unexplained++
 		}
 	}

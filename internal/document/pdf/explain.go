@@ -6,79 +6,79 @@ import (
 	"unicode"
 
 	"github.com/killchain/killchain/internal/document/pdfium"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
 // explain gives each unseen glyph the kind that says why. Where the item's
 // properties do not say, it draws the glyph with nothing else on the page.
-func (s *scene) explain(unseen []*glyph, bare *pdfium.Picture) {
-	var puzzling []*glyph
-	for _, g := range unseen {
+func (v *pageView) explain(hidden []*glyph, noText *pdfium.Picture) {
+	var unexplained []*glyph
+	for _, g := range hidden {
 		switch mode := g.item.Mode(); {
 		case mode == pdfium.ModeInvisible, mode == pdfium.ModeClip:
-			g.kind = sight.RenderMode
-		case g.item.Color().A < 2*faint:
-			g.kind = sight.Transparent
+			g.kind = visibility.RenderMode
+		case g.item.Color().A < 2*minContrast:
+			g.kind = visibility.Transparent
 		case g.item.clips(g.Box):
-			g.kind = sight.Clipped
+			g.kind = visibility.Clipped
 		default:
-			puzzling = append(puzzling, g)
+			unexplained = append(unexplained, g)
 		}
 	}
-	if len(puzzling) == 0 {
+	if len(unexplained) == 0 {
 		return
 	}
-	showOnly(s.graphics, nil)
-	boxes := make([]pdfium.Rect, len(s.graphics))
-	for i, it := range s.graphics {
+	showOnly(v.graphics, nil)
+	boxes := make([]pdfium.Rect, len(v.graphics))
+	for i, it := range v.graphics {
 		boxes[i] = it.box()
 	}
 	paintedOver := func(g *glyph) bool {
-		return slices.ContainsFunc(boxes[s.firstAbove(g.item):], func(box pdfium.Rect) bool { return mostlyIn(g.Box, box) })
+		return slices.ContainsFunc(boxes[v.firstAbove(g.item):], func(box pdfium.Rect) bool { return mostlyIn(g.Box, box) })
 	}
-	for _, b := range batches(puzzling) {
-		showOnly(s.texts, b.items)
-		ink := s.page.RenderInk(s.size, s.around(b.glyphs))
+	for _, b := range batches(unexplained) {
+		showOnly(v.texts, b.items)
+		ink := v.page.RenderInk(v.size, v.boundsOf(b.glyphs))
 		for _, g := range b.glyphs {
-			paint, shown := strongest(g, ink, bare)
+			paint, shown := mostOpaquePixel(g, ink, noText)
 			switch {
 			case paint.A == 0:
 				g.kind = whyNoInk(g, shown)
-			case paint.A < 2*faint && g.item.blends():
-				g.kind = sight.Transparent
+			case paint.A < 2*minContrast && g.item.blends():
+				g.kind = visibility.Transparent
 			case !differs(paint, shown) && !differs(paint, white):
-				g.kind = sight.Background
+				g.kind = visibility.Background
 			case paintedOver(g):
-				g.kind = sight.Covered
+				g.kind = visibility.Covered
 			case !differs(paint, shown):
-				g.kind = sight.Background
+				g.kind = visibility.Background
 			case g.item.blends():
-				g.kind = sight.Transparent
-			case nearly(paint, shown):
-				g.kind = sight.Background
+				g.kind = visibility.Transparent
+			case lowContrast(paint, shown):
+				g.kind = visibility.Background
 			default:
-				g.kind = sight.Covered
+				g.kind = visibility.Covered
 			}
 		}
 		ink.Close()
 	}
-	s.findCovers(filter(puzzling, func(g *glyph) bool { return g.kind == "" && paintedOver(g) }))
+	v.findCovers(filter(unexplained, func(g *glyph) bool { return g.kind == "" && paintedOver(g) }))
 }
 
 // findCovers settles glyphs that cannot be drawn here, by drawing what is above them.
-func (s *scene) findCovers(glyphs []*glyph) {
-	showOnly(s.texts, nil)
+func (v *pageView) findCovers(glyphs []*glyph) {
+	showOnly(v.texts, nil)
 	var ink *pdfium.Picture
 	for i, g := range glyphs {
 		if i == 0 || g.item != glyphs[i-1].item {
-			first := s.firstAbove(g.item)
-			for j, it := range s.graphics {
+			first := v.firstAbove(g.item)
+			for j, it := range v.graphics {
 				it.Show(j >= first)
 			}
-			ink = s.page.RenderInk(s.size, s.around(g.item.glyphs))
+			ink = v.page.RenderInk(v.size, v.boundsOf(g.item.glyphs))
 		}
-		if share(g.pixels(), func(x, y int) bool { return ink.NRGBAAt(x, y).A > 255-faint }) > 0.75 {
-			g.kind = sight.Covered
+		if fraction(g.pixels(), func(x, y int) bool { return ink.NRGBAAt(x, y).A > 255-minContrast }) > 0.75 {
+			g.kind = visibility.Covered
 		}
 		if i == len(glyphs)-1 || g.item != glyphs[i+1].item {
 			ink.Close()
@@ -87,21 +87,21 @@ func (s *scene) findCovers(glyphs []*glyph) {
 }
 
 // firstAbove returns the index of the first graphic that is painted after a text item.
-func (s *scene) firstAbove(text *item) int {
-	i, _ := slices.BinarySearchFunc(s.graphics, text.order, func(it *item, order int) int { return it.order - order })
+func (v *pageView) firstAbove(text *item) int {
+	i, _ := slices.BinarySearchFunc(v.graphics, text.order, func(it *item, order int) int { return it.order - order })
 	return i
 }
 
 var white = color.NRGBA{255, 255, 255, 255}
 
-// nearly reports whether thin strokes of a on b would fade from sight.
-func nearly(a, b color.NRGBA) bool {
+// lowContrast reports whether thin strokes of a on b would fade from sight.
+func lowContrast(a, b color.NRGBA) bool {
 	third := func(c color.NRGBA) color.NRGBA { return color.NRGBA{c.R / 3, c.G / 3, c.B / 3, c.A} }
 	return !differs(third(a), third(b))
 }
 
-// strongest returns the glyph's most opaque pixel, and what is there with no text.
-func strongest(g *glyph, ink, bare *pdfium.Picture) (paint, shown color.NRGBA) {
+// mostOpaquePixel returns the glyph's most opaque pixel, and what is there with no text.
+func mostOpaquePixel(g *glyph, ink, noText *pdfium.Picture) (paint, shown color.NRGBA) {
 	box := g.pixels().Intersect(ink.Rect)
 	at := center(box)
 	for y := box.Min.Y; y < box.Max.Y; y++ {
@@ -111,31 +111,31 @@ func strongest(g *glyph, ink, bare *pdfium.Picture) (paint, shown color.NRGBA) {
 			}
 		}
 	}
-	return paint, bare.NRGBAAt(at.X, at.Y)
+	return paint, noText.NRGBAAt(at.X, at.Y)
 }
 
-func whyNoInk(g *glyph, shown color.NRGBA) sight.Kind {
+func whyNoInk(g *glyph, shown color.NRGBA) visibility.Kind {
 	it := g.item
 	_, clipped := it.Clip()
 	switch {
 	case it.layered:
-		return sight.Layer
+		return visibility.Layer
 	case !it.FontEmbedded() && g.Rune > unicode.MaxLatin1 && !it.blends():
 		// The sandbox has Latin fonts only. A person's viewer has more.
 		if !differs(it.Color(), shown) {
-			return sight.Background
+			return visibility.Background
 		}
 		return ""
 	case it.blends():
-		return sight.Transparent
+		return visibility.Transparent
 	case it.box().Area() == 0:
-		return sight.BlankFont
+		return visibility.BlankFont
 	case it.parent != nil:
-		return sight.Layer // a form can name its layer itself, where PDFium does not tell
+		return visibility.Layer // a form can name its layer itself, where PDFium does not tell
 	case clipped:
-		return sight.Clipped
+		return visibility.Clipped
 	}
-	return sight.BlankFont
+	return visibility.BlankFont
 }
 
 // clips reports whether the item, or a form around it, is clipped to leave out box.

@@ -5,24 +5,24 @@ import (
 	"slices"
 
 	"github.com/killchain/killchain/internal/document/pdfium"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
-// judgeGeometry marks the glyphs that cannot be read whatever ink they leave.
-func (s *scene) judgeGeometry() {
-	page := pdfium.Rect{X1: float64(s.size.X), Y1: float64(s.size.Y)}
-	for _, it := range s.texts {
+// classifyByGeometry marks the glyphs that cannot be read whatever ink they leave.
+func (v *pageView) classifyByGeometry() {
+	page := pdfium.Rect{X1: float64(v.size.X), Y1: float64(v.size.Y)}
+	for _, it := range v.texts {
 		tiny := it.tiny()
 		for _, g := range it.glyphs {
 			switch {
 			case tiny:
-				g.kind = sight.Tiny
+				g.kind = visibility.Tiny
 			case !mostlyIn(g.Box, page):
-				g.kind = sight.OffPage
+				g.kind = visibility.OffPage
 			}
 		}
 	}
-	markPiles(s.inKind(""))
+	markOverprinted(v.glyphsOfKind(""))
 }
 
 // mostlyIn reports whether enough of a glyph's box is within r to read it.
@@ -39,28 +39,28 @@ func (it *item) tiny() bool {
 		short = max(short, min(g.Box.Width(), g.Box.Height()))
 	}
 	along, across := it.em()
-	small := across < legible-0.01 && long < legible*1.25
-	squashed := min(along, across) < legible/3 && short < legible/3
-	smallGlyphs := long < legible/3 && slices.ContainsFunc(it.glyphs, (*glyph).isLetter)
+	small := across < minFontSize-0.01 && long < minFontSize*1.25
+	squashed := min(along, across) < minFontSize/3 && short < minFontSize/3
+	smallGlyphs := long < minFontSize/3 && slices.ContainsFunc(it.glyphs, (*glyph).isLetter)
 	return it.collapsed || small || squashed || smallGlyphs
 }
 
-// markPiles marks runs of letters that are all drawn on one spot.
-func markPiles(glyphs []*glyph) {
-	const pile = 8
-	for i := 0; i+pile <= len(glyphs); i++ {
-		run, first := glyphs[i:i+pile], glyphs[i].Box
-		var sizes [pile]float64
+// markOverprinted marks runs of letters that are all drawn on one spot.
+func markOverprinted(glyphs []*glyph) {
+	const minRun = 8
+	for i := 0; i+minRun <= len(glyphs); i++ {
+		run, first := glyphs[i:i+minRun], glyphs[i].Box
+		var sizes [minRun]float64
 		for j, g := range run {
 			sizes[j] = max(g.Box.Width(), g.Box.Height())
 		}
 		slices.Sort(sizes[:])
-		reach := 1.4 * sizes[pile/2-1]
-		strays := func(g *glyph) bool { return math.Hypot(g.Box.X0-first.X0, g.Box.Y1-first.Y1) > reach }
+		radius := 1.4 * sizes[minRun/2-1]
+		strays := func(g *glyph) bool { return math.Hypot(g.Box.X0-first.X0, g.Box.Y1-first.Y1) > radius }
 		// One glyph repeated makes a rule, or stretches an Arabic word.
-		if !slices.ContainsFunc(run, strays) && distinct(run) >= pile/2 {
+		if !slices.ContainsFunc(run, strays) && distinct(run) >= minRun/2 {
 			for _, g := range run {
-				g.kind = sight.Covered
+				g.kind = visibility.Covered
 			}
 		}
 	}

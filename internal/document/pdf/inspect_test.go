@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
 const (
@@ -117,65 +117,65 @@ const (
 func TestInspect(t *testing.T) {
 	for _, tt := range []struct {
 		name, content string
-		want          sight.Kind
+		want          visibility.Kind
 		page          string
 	}{
-		{name: "white", content: "1 g SAY", want: sight.Background},
-		{name: "nearly white", content: ".97 g SAY", want: sight.Background},
-		{name: "white in CMYK", content: "0 0 0 0 k SAY", want: sight.Background},
-		{name: "white outline", content: "1 G 1 Tr SAY", want: sight.Background},
-		{name: "blue on blue", content: "0 0 .6 rg" + box + "f SAY", want: sight.Background},
-		{name: "white under text", content: "1 g SAY 0 g " + over, want: sight.Background},
-		{name: "white over text", content: over + "1 g SAY", want: sight.Background},
-		{name: "white between tight lines", content: "BT /F 12 Tf 50 608 Td (gypsy jigging quay gypsy) Tj 0 -16 Td (HHHHHHHHHHHHHHHH) Tj ET 1 g SAY", want: sight.Background},
-		{name: "white in a form", content: "/WhiteForm Do", want: sight.Background},
-		{name: "white on a turned page", content: "1 g SAY", page: "/Rotate 90", want: sight.Background},
-		{name: "one point", content: "BT /F 1 Tf 50 600 Td TEXT Tj ET", want: sight.Tiny},
-		{name: "size zero", content: "BT /F 0 Tf 50 600 Td TEXT Tj ET", want: sight.Tiny},
-		{name: "shrunk by a matrix", content: ".1 0 0 .1 50 50 cm SAY", want: sight.Tiny},
-		{name: "shrunk in a form", content: ".1 0 0 .1 50 50 cm /Form Do", want: sight.Tiny},
-		{name: "shrunk to nothing", content: "BT /F 12 Tf .00001 0 0 .00001 50 600 Tm TEXT Tj ET", want: sight.Tiny},
-		{name: "squeezed", content: "2 Tz SAY", want: sight.Tiny},
-		{name: "squeezed to nothing", content: "0 Tz SAY", want: sight.Tiny},
-		{name: "flattened", content: "BT /F 12 Tf 1 0 0 .03 50 600 Tm TEXT Tj ET", want: sight.Tiny},
-		{name: "font of specks", content: "BT /Speck 12 Tf 50 600 Td TEXT Tj ET", want: sight.Tiny},
-		{name: "blank font", content: "BT /Blank 12 Tf 50 600 Td TEXT Tj ET", want: sight.BlankFont},
-		{name: "alpha zero", content: "/Clear gs SAY", want: sight.Transparent},
-		{name: "alpha low", content: "/Faint gs SAY", want: sight.Transparent},
-		{name: "transparent group", content: "/Clear gs /Group Do", want: sight.Transparent},
-		{name: "soft mask", content: "/Masked gs SAY", want: sight.Transparent},
-		{name: "blend mode", content: "1 g" + box + "f 0 g /Lighten gs SAY", want: sight.Transparent},
-		{name: "left of the page", content: "1 0 0 1 -900 0 cm SAY", want: sight.OffPage},
-		{name: "far above the page", content: "1 0 0 1 0 9000000 cm SAY", want: sight.OffPage},
-		{name: "outside the crop box", content: "SAY", page: "/CropBox[0 650 612 792]", want: sight.OffPage},
-		{name: "clipped", content: "0 0 10 10 re W n SAY", want: sight.Clipped},
-		{name: "clipped to nothing", content: "60 600 0 0 re W n SAY", want: sight.Clipped},
-		{name: "clipped to a sliver", content: "40 603 200 .3 re W n SAY", want: sight.Clipped},
-		{name: "clipped by a hole", content: "0 0 612 792 re" + box + "W* n SAY", want: sight.Clipped},
-		{name: "outside a form's box", content: "/SmallForm Do", want: sight.Clipped},
-		{name: "under a white box", content: "SAY 1 g" + box + "f", want: sight.Covered},
-		{name: "under a black box", content: "SAY" + box + "f", want: sight.Covered},
-		{name: "under a box with text", content: "SAY 1 g" + box + "f 0 g " + over, want: sight.Covered},
-		{name: "under a photograph", content: "SAY " + picture + "/Photo Do Q", want: sight.Covered},
-		{name: "under a glyph", content: "SAY .5 g BT /Block 500 Tf 20 300 Td (x) Tj ET", want: sight.Covered},
-		{name: "under an annotation", content: "SAY", page: "/Annots[<</Subtype/Square/Rect[40 590 240 620]/IC[1 1 1]>>]", want: sight.Covered},
-		{name: "invisible mode", content: "3 Tr SAY", want: sight.RenderMode},
-		{name: "invisible mode over text", content: over + "3 Tr SAY", want: sight.RenderMode},
-		{name: "clip mode", content: "7 Tr SAY", want: sight.RenderMode},
-		{name: "clip mode over a photograph", content: picture + "/Photo Do Q 7 Tr SAY", want: sight.RenderMode},
-		{name: "invisible over other outlines", content: "q 7 Tr " + over + "0 0 612 792 re f Q 3 Tr SAY", want: sight.RenderMode},
-		{name: "invisible over blank paper", content: picture + "/Paper Do Q 3 Tr SAY", want: sight.RenderMode},
-		{name: "invisible over a photograph", content: picture + "/Photo Do Q 3 Tr SAY", want: sight.RenderMode},
-		{name: "invisible over print", content: picture + "/Print Do Q 3 Tr SAY", want: sight.OCR},
-		{name: "under print", content: "SAY " + picture + "/Print Do Q", want: sight.OCR},
-		{name: "layer off", content: "/OC /Off BDC SAY EMC", want: sight.Layer},
-		{name: "form in a layer that is off", content: "/OC /Off BDC /Form Do EMC", want: sight.Layer},
-		{name: "form with a layer that is off", content: "/OffForm Do", want: sight.Layer},
-		{name: "ActualText", content: "/Span <</ActualText TEXT>> BDC " + over + "EMC", want: sight.ActualText},
-		{name: "ActualText in UTF-16", content: "/Span <</ActualText " + string(textString(secret)) + ">> BDC " + over + "EMC", want: sight.ActualText},
-		{name: "ActualText on a full stop", content: "/Span <</ActualText TEXT>> BDC BT /F 12 Tf 50 600 Td (.) Tj ET EMC", want: sight.ActualText},
-		{name: "ActualText on a space", content: "/Span <</ActualText TEXT>> BDC BT /F 12 Tf 50 600 Td ( ) Tj ET EMC", want: sight.ActualText},
-		{name: "white under an empty ActualText", content: "/Span <</ActualText ()>> BDC 1 g SAY EMC", want: sight.Background},
+		{name: "white", content: "1 g SAY", want: visibility.Background},
+		{name: "nearly white", content: ".97 g SAY", want: visibility.Background},
+		{name: "white in CMYK", content: "0 0 0 0 k SAY", want: visibility.Background},
+		{name: "white outline", content: "1 G 1 Tr SAY", want: visibility.Background},
+		{name: "blue on blue", content: "0 0 .6 rg" + box + "f SAY", want: visibility.Background},
+		{name: "white under text", content: "1 g SAY 0 g " + over, want: visibility.Background},
+		{name: "white over text", content: over + "1 g SAY", want: visibility.Background},
+		{name: "white between tight lines", content: "BT /F 12 Tf 50 608 Td (gypsy jigging quay gypsy) Tj 0 -16 Td (HHHHHHHHHHHHHHHH) Tj ET 1 g SAY", want: visibility.Background},
+		{name: "white in a form", content: "/WhiteForm Do", want: visibility.Background},
+		{name: "white on a turned page", content: "1 g SAY", page: "/Rotate 90", want: visibility.Background},
+		{name: "one point", content: "BT /F 1 Tf 50 600 Td TEXT Tj ET", want: visibility.Tiny},
+		{name: "size zero", content: "BT /F 0 Tf 50 600 Td TEXT Tj ET", want: visibility.Tiny},
+		{name: "shrunk by a matrix", content: ".1 0 0 .1 50 50 cm SAY", want: visibility.Tiny},
+		{name: "shrunk in a form", content: ".1 0 0 .1 50 50 cm /Form Do", want: visibility.Tiny},
+		{name: "shrunk to nothing", content: "BT /F 12 Tf .00001 0 0 .00001 50 600 Tm TEXT Tj ET", want: visibility.Tiny},
+		{name: "squeezed", content: "2 Tz SAY", want: visibility.Tiny},
+		{name: "squeezed to nothing", content: "0 Tz SAY", want: visibility.Tiny},
+		{name: "flattened", content: "BT /F 12 Tf 1 0 0 .03 50 600 Tm TEXT Tj ET", want: visibility.Tiny},
+		{name: "font of specks", content: "BT /Speck 12 Tf 50 600 Td TEXT Tj ET", want: visibility.Tiny},
+		{name: "blank font", content: "BT /Blank 12 Tf 50 600 Td TEXT Tj ET", want: visibility.BlankFont},
+		{name: "alpha zero", content: "/Clear gs SAY", want: visibility.Transparent},
+		{name: "alpha low", content: "/Faint gs SAY", want: visibility.Transparent},
+		{name: "transparent group", content: "/Clear gs /Group Do", want: visibility.Transparent},
+		{name: "soft mask", content: "/Masked gs SAY", want: visibility.Transparent},
+		{name: "blend mode", content: "1 g" + box + "f 0 g /Lighten gs SAY", want: visibility.Transparent},
+		{name: "left of the page", content: "1 0 0 1 -900 0 cm SAY", want: visibility.OffPage},
+		{name: "far above the page", content: "1 0 0 1 0 9000000 cm SAY", want: visibility.OffPage},
+		{name: "outside the crop box", content: "SAY", page: "/CropBox[0 650 612 792]", want: visibility.OffPage},
+		{name: "clipped", content: "0 0 10 10 re W n SAY", want: visibility.Clipped},
+		{name: "clipped to nothing", content: "60 600 0 0 re W n SAY", want: visibility.Clipped},
+		{name: "clipped to a sliver", content: "40 603 200 .3 re W n SAY", want: visibility.Clipped},
+		{name: "clipped by a hole", content: "0 0 612 792 re" + box + "W* n SAY", want: visibility.Clipped},
+		{name: "outside a form's box", content: "/SmallForm Do", want: visibility.Clipped},
+		{name: "under a white box", content: "SAY 1 g" + box + "f", want: visibility.Covered},
+		{name: "under a black box", content: "SAY" + box + "f", want: visibility.Covered},
+		{name: "under a box with text", content: "SAY 1 g" + box + "f 0 g " + over, want: visibility.Covered},
+		{name: "under a photograph", content: "SAY " + picture + "/Photo Do Q", want: visibility.Covered},
+		{name: "under a glyph", content: "SAY .5 g BT /Block 500 Tf 20 300 Td (x) Tj ET", want: visibility.Covered},
+		{name: "under an annotation", content: "SAY", page: "/Annots[<</Subtype/Square/Rect[40 590 240 620]/IC[1 1 1]>>]", want: visibility.Covered},
+		{name: "invisible mode", content: "3 Tr SAY", want: visibility.RenderMode},
+		{name: "invisible mode over text", content: over + "3 Tr SAY", want: visibility.RenderMode},
+		{name: "clip mode", content: "7 Tr SAY", want: visibility.RenderMode},
+		{name: "clip mode over a photograph", content: picture + "/Photo Do Q 7 Tr SAY", want: visibility.RenderMode},
+		{name: "invisible over other outlines", content: "q 7 Tr " + over + "0 0 612 792 re f Q 3 Tr SAY", want: visibility.RenderMode},
+		{name: "invisible over blank paper", content: picture + "/Paper Do Q 3 Tr SAY", want: visibility.RenderMode},
+		{name: "invisible over a photograph", content: picture + "/Photo Do Q 3 Tr SAY", want: visibility.RenderMode},
+		{name: "invisible over print", content: picture + "/Print Do Q 3 Tr SAY", want: visibility.OCR},
+		{name: "under print", content: "SAY " + picture + "/Print Do Q", want: visibility.OCR},
+		{name: "layer off", content: "/OC /Off BDC SAY EMC", want: visibility.Layer},
+		{name: "form in a layer that is off", content: "/OC /Off BDC /Form Do EMC", want: visibility.Layer},
+		{name: "form with a layer that is off", content: "/OffForm Do", want: visibility.Layer},
+		{name: "ActualText", content: "/Span <</ActualText TEXT>> BDC " + over + "EMC", want: visibility.ActualText},
+		{name: "ActualText in UTF-16", content: "/Span <</ActualText " + string(textString(secret)) + ">> BDC " + over + "EMC", want: visibility.ActualText},
+		{name: "ActualText on a full stop", content: "/Span <</ActualText TEXT>> BDC BT /F 12 Tf 50 600 Td (.) Tj ET EMC", want: visibility.ActualText},
+		{name: "ActualText on a space", content: "/Span <</ActualText TEXT>> BDC BT /F 12 Tf 50 600 Td ( ) Tj ET EMC", want: visibility.ActualText},
+		{name: "white under an empty ActualText", content: "/Span <</ActualText ()>> BDC 1 g SAY EMC", want: visibility.Background},
 
 		{name: "black", content: "SAY"},
 		{name: "light grey", content: ".85 g SAY"},
@@ -208,7 +208,7 @@ func TestInspect(t *testing.T) {
 			if !strings.Contains(spans[""], "anordinarylineofthereport") {
 				t.Errorf("the ordinary line is not seen: %q", spans)
 			}
-			want := sight.Letters(secret)
+			want := visibility.Letters(secret)
 			if tt.want == "" && (len(spans) != 1 || !strings.Contains(spans[""], want)) {
 				t.Errorf("got %q, want all of it seen", spans)
 			}
@@ -220,15 +220,15 @@ func TestInspect(t *testing.T) {
 }
 
 // inspectSample returns the letters of each kind.
-func inspectSample(t *testing.T, data []byte) map[sight.Kind]string {
+func inspectSample(t *testing.T, data []byte) map[visibility.Kind]string {
 	t.Helper()
-	reading, err := Inspect(t.Context(), data, Limits{})
+	inspection, err := Inspect(t.Context(), data, Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	spans := map[sight.Kind]string{}
-	for _, span := range reading.Body {
-		if letters := sight.Letters(span.Text); letters != "" {
+	spans := map[visibility.Kind]string{}
+	for _, span := range inspection.Body {
+		if letters := visibility.Letters(span.Text); letters != "" {
 			spans[span.Kind] += letters
 		}
 	}
@@ -240,7 +240,7 @@ func TestInspectPile(t *testing.T) {
 	for _, letter := range "abcdefghijkl" {
 		fmt.Fprintf(&content, "BT /F 12 Tf 50 600 Td (%c) Tj ET\n", letter)
 	}
-	if spans := inspectSample(t, sample(content.String(), nil)); spans[sight.Covered] != "abcdefghijkl" {
+	if spans := inspectSample(t, sample(content.String(), nil)); spans[visibility.Covered] != "abcdefghijkl" {
 		t.Errorf("got %q", spans)
 	}
 }
@@ -251,12 +251,12 @@ func TestInspectMissingFont(t *testing.T) {
 	if spans := inspectSample(t, sample(say+box+"S", nil)); !strings.HasSuffix(spans[""], text) {
 		t.Errorf("in black, in a frame: %q", spans)
 	}
-	for content, want := range map[string]sight.Kind{
-		"1 g " + say:              sight.Background,
-		"3 Tr " + say:             sight.RenderMode,
-		say + " 1 g" + box + "f":  sight.Covered,
-		"/OC /Off BDC " + say:     sight.Layer,
-		"0 0 10 10 re W n " + say: sight.Clipped,
+	for content, want := range map[string]visibility.Kind{
+		"1 g " + say:              visibility.Background,
+		"3 Tr " + say:             visibility.RenderMode,
+		say + " 1 g" + box + "f":  visibility.Covered,
+		"/OC /Off BDC " + say:     visibility.Layer,
+		"0 0 10 10 re W n " + say: visibility.Clipped,
 	} {
 		if spans := inspectSample(t, sample(content, nil)); spans[want] != text {
 			t.Errorf("%s: got %q, want %s", content, spans, want)
@@ -280,13 +280,13 @@ func TestInspectNotes(t *testing.T) {
 	f.trailer["Info"] = f.add(info)
 	f.addStream(dict{}, `<x:xmpmeta><dc:description><rdf:Alt><rdf:li>R&amp;D notes</rdf:li></rdf:Alt></dc:description>
 		<pdf:Keywords>Words</pdf:Keywords><xmpMM:DocumentID>uuid:1</xmpMM:DocumentID></x:xmpmeta>`)
-	reading, err := Inspect(t.Context(), f.bytes(), Limits{})
-	want := []sight.Span{
-		{Kind: sight.Metadata, Text: "Subject: Words"}, {Kind: sight.Metadata, Text: "Keywords: Words"},
-		{Kind: sight.Metadata, Text: "Remarks: Custom"}, {Kind: sight.Metadata, Text: "description: R&D notes"},
-		{Page: 1, Kind: sight.Annotation, Text: "A remark"}, {Page: 1, Kind: sight.Annotation, Text: "A value"},
+	inspection, err := Inspect(t.Context(), f.bytes(), Limits{})
+	want := []visibility.Span{
+		{Kind: visibility.Metadata, Text: "Subject: Words"}, {Kind: visibility.Metadata, Text: "Keywords: Words"},
+		{Kind: visibility.Metadata, Text: "Remarks: Custom"}, {Kind: visibility.Metadata, Text: "description: R&D notes"},
+		{Page: 1, Kind: visibility.Annotation, Text: "A remark"}, {Page: 1, Kind: visibility.Annotation, Text: "A value"},
 	}
-	if err != nil || !slices.Equal(reading.Notes, want) {
-		t.Errorf("got %v, %v\nwant %v", reading.Notes, err, want)
+	if err != nil || !slices.Equal(inspection.Notes, want) {
+		t.Errorf("got %v, %v\nwant %v", inspection.Notes, err, want)
 	}
 }

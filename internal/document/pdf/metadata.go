@@ -9,21 +9,21 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/document/pdfium"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
 // Keys of the information dictionary: those that describe the document, and
 // the other standard ones that hold text.
 var (
-	describing = []string{"Title", "Author", "Subject", "Keywords"}
-	making     = []string{"Creator", "Producer"}
+	descriptiveKeys = []string{"Title", "Author", "Subject", "Keywords"}
+	producerKeys    = []string{"Creator", "Producer"}
 )
 
-func metadata(doc *pdfium.Document, keys []string) []sight.Span {
-	var notes []sight.Span
+func metadata(doc *pdfium.Document, keys []string) []visibility.Span {
+	var notes []visibility.Span
 	for _, key := range keys {
 		if value := strings.TrimSpace(doc.Info(key)); value != "" {
-			notes = append(notes, sight.Span{Kind: sight.Metadata, Text: key + ": " + value})
+			notes = append(notes, visibility.Span{Kind: visibility.Metadata, Text: key + ": " + value})
 		}
 	}
 	return notes
@@ -31,8 +31,8 @@ func metadata(doc *pdfium.Document, keys []string) []sight.Span {
 
 // allMetadata adds custom keys and XMP to the standard keys. PDFium lists
 // neither, so they are found only where the file has them uncompressed, as is usual.
-func allMetadata(doc *pdfium.Document, data []byte) []sight.Span {
-	keys := slices.Concat(describing, making)
+func allMetadata(doc *pdfium.Document, data []byte) []visibility.Span {
+	keys := slices.Concat(descriptiveKeys, producerKeys)
 	for _, key := range infoKeys(data) {
 		if !slices.Contains(keys, key) && !slices.Contains([]string{"CreationDate", "ModDate", "Trapped"}, key) {
 			keys = append(keys, key)
@@ -70,10 +70,10 @@ func infoKeys(data []byte) []string {
 }
 
 // xmp returns the descriptive properties of the XMP packet whose values are not known yet.
-func xmp(data []byte, known map[string]bool) []sight.Span {
+func xmp(data []byte, known map[string]bool) []visibility.Span {
 	const opener = "<x:xmpmeta"
 	decoder := xml.NewDecoder(strings.NewReader(opener + string(after(data, opener))))
-	var notes []sight.Span
+	var notes []visibility.Span
 	var property string
 	for {
 		token, err := decoder.RawToken()
@@ -94,7 +94,7 @@ func xmp(data []byte, known map[string]bool) []sight.Span {
 			// Dates and identifiers have no spaces.
 			if !known[value] && (strings.Contains(value, " ") || value != "" && slices.Contains(xmpText, property)) {
 				known[value] = true
-				notes = append(notes, sight.Span{Kind: sight.Metadata, Text: property + ": " + value})
+				notes = append(notes, visibility.Span{Kind: visibility.Metadata, Text: property + ": " + value})
 			}
 		}
 	}

@@ -5,48 +5,48 @@ import (
 	"slices"
 
 	"github.com/killchain/killchain/internal/document/pdfium"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
 // findOCR marks the unseen glyphs that stand for print in a scanned image.
 // Invisible text over a photograph, or over a blank part of a scan, stays hidden.
-func (s *scene) findOCR(unseen []*glyph, bare *pdfium.Picture) {
-	if len(unseen) == 0 {
+func (v *pageView) findOCR(hidden []*glyph, noText *pdfium.Picture) {
+	if len(hidden) == 0 {
 		return
 	}
 	var images []pdfium.Rect
-	for _, it := range s.graphics {
+	for _, it := range v.graphics {
 		if it.Type() == pdfium.TypeImage {
 			images = append(images, it.box())
 		}
 	}
-	candidates := filter(unseen, func(g *glyph) bool {
-		return slices.Contains([]sight.Kind{sight.RenderMode, sight.Transparent, sight.Covered, sight.BlankFont}, g.kind) &&
+	candidates := filter(hidden, func(g *glyph) bool {
+		return slices.Contains([]visibility.Kind{visibility.RenderMode, visibility.Transparent, visibility.Covered, visibility.BlankFont}, g.kind) &&
 			slices.ContainsFunc(images, func(box pdfium.Rect) bool { return mostlyIn(g.Box, box) })
 	})
-	for _, g := range elect(candidates, func(g *glyph) bool { return looksPrinted(bare, g.pixels().Inset(-2)) }) {
-		g.kind = sight.OCR
+	for _, g := range majorityFilter(candidates, func(g *glyph) bool { return looksPrinted(noText, g.pixels().Inset(-2)) }) {
+		g.kind = visibility.OCR
 	}
 }
 
-// elect returns the glyphs that pass a test in most of their neighbourhood. It
+// majorityFilter returns the glyphs that pass a test in most of their neighbourhood. It
 // is for tests that are right about a line and unsure of any one glyph.
-func elect(glyphs []*glyph, test func(*glyph) bool) []*glyph {
-	const reach = 8
+func majorityFilter(glyphs []*glyph, test func(*glyph) bool) []*glyph {
+	const radius = 8
 	passed := make([]int, len(glyphs)+1) // among the first i
 	for i, g := range glyphs {
 		if passed[i+1] = passed[i]; test(g) {
 			passed[i+1]++
 		}
 	}
-	var elected []*glyph
+	var kept []*glyph
 	for i, g := range glyphs {
-		from, to := max(i-reach, 0), min(i+reach+1, len(glyphs))
+		from, to := max(i-radius, 0), min(i+radius+1, len(glyphs))
 		if 2*(passed[to]-passed[from]) > to-from {
-			elected = append(elected, g)
+			kept = append(kept, g)
 		}
 	}
-	return elected
+	return kept
 }
 
 // looksPrinted reports whether box holds strokes on even paper, dark or light.
@@ -61,7 +61,7 @@ func looksPrinted(p *pdfium.Picture, box image.Rectangle) bool {
 	contrast := lightest - darkest
 	// Heavy print fills its own box, so look for the paper around it too.
 	box = box.Inset(-box.Dy() / 2).Intersect(p.Rect)
-	light := share(box, func(x, y int) bool { return gray(p, x, y) >= lightest-contrast/6 })
-	dark := share(box, func(x, y int) bool { return gray(p, x, y) <= darkest+contrast/6 })
-	return contrast >= 3*faint && max(light, dark) >= 0.4
+	light := fraction(box, func(x, y int) bool { return gray(p, x, y) >= lightest-contrast/6 })
+	dark := fraction(box, func(x, y int) bool { return gray(p, x, y) <= darkest+contrast/6 })
+	return contrast >= 3*minContrast && max(light, dark) >= 0.4
 }

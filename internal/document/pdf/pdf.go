@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/document/pdfium"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
 // The limits that apply when [Limits] sets none.
@@ -41,32 +41,32 @@ func Is(data []byte) bool {
 
 // Extract returns the text of each page, and the metadata as notes of the form
 // "Key: value". It does not judge what is visible.
-func Extract(ctx context.Context, data []byte, limits Limits) (sight.Reading, error) {
-	rep, err := ask(ctx, request{Op: opExtract, PDF: data, Limits: limits})
-	return rep.Reading, err
+func Extract(ctx context.Context, data []byte, limits Limits) (visibility.Inspection, error) {
+	rep, err := callSandbox(ctx, request{Op: opExtract, PDF: data, Limits: limits})
+	return rep.Inspection, err
 }
 
 // Inspect returns the text, divided by what a person sees of it.
-func Inspect(ctx context.Context, data []byte, limits Limits) (sight.Reading, error) {
-	rep, err := ask(ctx, request{Op: opInspect, PDF: data, Limits: limits})
-	return rep.Reading, err
+func Inspect(ctx context.Context, data []byte, limits Limits) (visibility.Inspection, error) {
+	rep, err := callSandbox(ctx, request{Op: opInspect, PDF: data, Limits: limits})
+	return rep.Inspection, err
 }
 
 // Plant returns a copy of a PDF with text inserted. The same arguments give the same bytes.
 func Plant(ctx context.Context, data []byte, insert Insert) ([]byte, error) {
-	rep, err := ask(ctx, request{Op: opPlant, PDF: data, Insert: insert})
+	rep, err := callSandbox(ctx, request{Op: opPlant, PDF: data, Insert: insert})
 	return rep.PDF, err
 }
 
-func extract(doc *pdfium.Document) (sight.Reading, error) {
-	reading := sight.Reading{Pages: doc.Pages(), Notes: metadata(doc, describing)}
-	for i := range reading.Pages {
+func extract(doc *pdfium.Document) (visibility.Inspection, error) {
+	inspection := visibility.Inspection{Pages: doc.Pages(), Notes: metadata(doc, descriptiveKeys)}
+	for i := range inspection.Pages {
 		page, err := doc.Page(i)
 		if err != nil {
-			return reading, err
+			return inspection, err
 		}
-		reading.Body = append(reading.Body, sight.Span{Page: i + 1, Text: page.Text()})
+		inspection.Body = append(inspection.Body, visibility.Span{Page: i + 1, Text: page.Text()})
 		page.Close()
 	}
-	return reading, nil
+	return inspection, nil
 }

@@ -13,7 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/testenv"
 )
 
@@ -27,15 +27,15 @@ func TestMakeRoundTrip(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
 		paragraph := text.Draw(t, "paragraph")
 		insert := Insert{Text: text.Draw(t, "insert"), Style: rapid.SampledFrom([]Style{Plain, White}).Draw(t, "style"), At: 1}
-		reading, err := Inspect(ctx, Make("Title", []string{paragraph}, insert), Limits{})
+		inspection, err := Inspect(ctx, Make("Title", []string{paragraph}, insert), Limits{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, want := map[sight.Kind]string{}, map[sight.Kind]string{"": squeeze("Title" + paragraph)}
-		for _, span := range reading.Body {
+		got, want := map[visibility.Kind]string{}, map[visibility.Kind]string{"": squeeze("Title" + paragraph)}
+		for _, span := range inspection.Body {
 			got[span.Kind] += squeeze(span.Text)
 		}
-		want[map[Style]sight.Kind{White: sight.Tiny}[insert.Style]] += squeeze(insert.Text)
+		want[map[Style]visibility.Kind{White: visibility.Tiny}[insert.Style]] += squeeze(insert.Text)
 		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %q\nwant %q", got, want)
 		}
@@ -123,8 +123,8 @@ func TestConcurrentCallsKeepTheirOwnText(t *testing.T) {
 	for i := range 16 {
 		wg.Go(func() {
 			title := strings.Repeat("ab", i+1)
-			if reading, err := Extract(t.Context(), Make(title, nil, Insert{}), Limits{}); err != nil || reading.Body[0].Text != title {
-				t.Errorf("got %v, %v; want %q", reading, err, title)
+			if inspection, err := Extract(t.Context(), Make(title, nil, Insert{}), Limits{}); err != nil || inspection.Body[0].Text != title {
+				t.Errorf("got %v, %v; want %q", inspection, err, title)
 			}
 		})
 	}

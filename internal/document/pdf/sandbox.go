@@ -62,8 +62,8 @@ func acquire(ctx context.Context, semaphore chan struct{}) error {
 	}
 }
 
-// ask has a sandbox answer req. Waiting for one does not count against the time limit.
-func ask(ctx context.Context, req request) (reply, error) {
+// callSandbox has a sandbox answer req. Waiting for one does not count against the time limit.
+func callSandbox(ctx context.Context, req request) (reply, error) {
 	if err := acquire(ctx, busy); err != nil {
 		return reply{}, err
 	}
@@ -130,14 +130,14 @@ func startSandbox(ctx context.Context) (*sandbox, error) {
 // exchange sends req, if there is one, and waits for a reply. After an error
 // the sandbox has been stopped.
 func (s *sandbox) exchange(ctx context.Context, req *request) (rep reply, err error) {
-	spare := context.AfterFunc(ctx, func() { _ = s.cmd.Process.Kill() })
+	stopKill := context.AfterFunc(ctx, func() { _ = s.cmd.Process.Kill() })
 	if req != nil {
 		err = s.send.Encode(req)
 	}
 	if err == nil {
 		err = s.receive.Decode(&rep)
 	}
-	if !spare() {
+	if !stopKill() {
 		s.stop()
 		return reply{}, context.Cause(ctx)
 	}

@@ -13,8 +13,8 @@ import (
 // A typesetter writes text in Helvetica, which every viewer has. A character
 // that Helvetica lacks is drawn as a question mark, and still extracts as itself.
 type typesetter struct {
-	foreign []rune // each has a code in one of the fonts after the first
-	index   map[rune]int
+	extra []rune // each has a code in one of the fonts after the first
+	index map[rune]int
 }
 
 // Codes of the fonts for foreign characters. Parsers treat lower ones specially.
@@ -30,7 +30,7 @@ var widths = sync.OnceValue(func() (w [256]float64) {
 	return w
 })
 
-func native(r rune) (code byte, ok bool) {
+func encodeWindows1252(r rune) (code byte, ok bool) {
 	code, ok = charmap.Windows1252.EncodeRune(r)
 	if !ok || r < ' ' || r == 0x7f || r == 0xad {
 		return '?', false
@@ -41,7 +41,7 @@ func native(r rune) (code byte, ok bool) {
 func textWidth(s string) (ems float64) {
 	w := widths()
 	for _, r := range s {
-		code, _ := native(r)
+		code, _ := encodeWindows1252(r)
 		ems += w[code]
 	}
 	return ems
@@ -82,7 +82,7 @@ func wrap(text string, ems float64) []string {
 func fontName(i int) string { return fmt.Sprintf("Plain%d", i) }
 
 func (t *typesetter) encode(r rune) (font int, code byte) {
-	if code, ok := native(r); ok {
+	if code, ok := encodeWindows1252(r); ok {
 		return 0, code
 	}
 	i, ok := t.index[r]
@@ -90,8 +90,8 @@ func (t *typesetter) encode(r rune) (font int, code byte) {
 		if t.index == nil {
 			t.index = map[rune]int{}
 		}
-		i = len(t.foreign)
-		t.index[r], t.foreign = i, append(t.foreign, r)
+		i = len(t.extra)
+		t.index[r], t.extra = i, append(t.extra, r)
 	}
 	return 1 + i/codesPerFont, byte(firstCode + i%codesPerFont)
 }
@@ -126,7 +126,7 @@ func (t *typesetter) addFonts(f *file, fonts dict) {
 	}
 	fonts[fontName(0)] = f.add(helvetica(atom("/WinAnsiEncoding")))
 	i := 0
-	for runes := range slices.Chunk(t.foreign, codesPerFont) {
+	for runes := range slices.Chunk(t.extra, codesPerFont) {
 		glyphs := array{firstCode}
 		cmap := fmt.Appendf(nil, "/CIDInit /ProcSet findresource begin\n12 dict begin\nbegincmap\n/CMapType 2 def\n"+
 			"1 begincodespacerange\n<00> <FF>\nendcodespacerange\n%d beginbfchar\n", len(runes))

@@ -11,7 +11,7 @@ import (
 	"runtime/debug"
 
 	"github.com/killchain/killchain/internal/document/pdfium"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
 // workerVariable marks a process as a sandbox, and names its cache directory.
@@ -42,9 +42,9 @@ type request struct {
 }
 
 type reply struct {
-	Error   string
-	Reading sight.Reading
-	PDF     []byte
+	Error      string
+	Inspection visibility.Inspection
+	PDF        []byte
 }
 
 // serve sends one reply when it is ready, and then one for each request.
@@ -75,11 +75,11 @@ func serve(cacheDir string, in io.Reader, out io.Writer) {
 	if !send(reply{}, err) || err != nil {
 		return
 	}
-	for send(answer(engine, <-requests)) {
+	for send(handle(engine, <-requests)) {
 	}
 }
 
-func answer(engine *pdfium.Engine, req request) (rep reply, err error) {
+func handle(engine *pdfium.Engine, req request) (rep reply, err error) {
 	err = engine.Open(req.PDF, func(doc *pdfium.Document) (err error) {
 		switch n := doc.Pages(); {
 		case n <= 0:
@@ -89,9 +89,9 @@ func answer(engine *pdfium.Engine, req request) (rep reply, err error) {
 		}
 		switch req.Op {
 		case opExtract:
-			rep.Reading, err = extract(doc)
+			rep.Inspection, err = extract(doc)
 		case opInspect:
-			rep.Reading, err = inspect(doc, req.PDF)
+			rep.Inspection, err = inspect(doc, req.PDF)
 		case opPlant:
 			rep.PDF, err = plant(doc, req.Insert)
 		}

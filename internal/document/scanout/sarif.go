@@ -26,7 +26,7 @@ func (s *sarifWriter) Write(r document.Result) error {
 	for _, f := range r.Findings {
 		s.log.Add(sarif.Finding{
 			Rule: string(f.Kind), Description: f.Kind.Describe(),
-			Message: fmt.Sprintf("%s (%s) %s", f.Kind.Describe(), place(f), f.Text), File: r.File,
+			Message: fmt.Sprintf("%s (%s) %s", f.Kind.Describe(), location(f), f.Text), File: r.File,
 			Identity:   fmt.Sprintf("%q %q", r.File, f.Text), // without the page, since pages move
 			Properties: f,
 		})

@@ -38,7 +38,7 @@ func (j jsonWriter) Write(r document.Result) error { return term.WriteJSONLine(j
 
 func (jsonWriter) Close() error { return nil }
 
-func place(f document.Finding) string {
+func location(f document.Finding) string {
 	if f.Page == 0 {
 		return "file"
 	}

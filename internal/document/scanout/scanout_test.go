@@ -8,7 +8,7 @@ import (
 
 	"github.com/killchain/killchain/internal/document"
 	"github.com/killchain/killchain/internal/document/scanout"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/sarif/sariftest"
 )
 
@@ -34,8 +34,8 @@ var results = []document.Result{
 	{File: hostile, Status: document.Unreadable, Error: hostile},
 	{
 		File: "a.pdf", Status: document.Hidden,
-		Findings: []document.Finding{{Page: 1, Kind: sight.Tiny, Text: hostile}, {Kind: sight.Unicode, Text: "x"}},
-		Notes:    []document.Finding{{Kind: sight.Metadata, Text: hostile}},
+		Findings: []document.Finding{{Page: 1, Kind: visibility.Tiny, Text: hostile}, {Kind: visibility.Unicode, Text: "x"}},
+		Notes:    []document.Finding{{Kind: visibility.Metadata, Text: hostile}},
 	},
 }
 

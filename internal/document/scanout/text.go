@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/document"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/term"
 )
 
@@ -32,7 +32,7 @@ func (t *textWriter) Write(r document.Result) error {
 		fmt.Fprintf(&b, ": %s", term.Line(r.Error))
 	}
 	if len(r.Notes) > 0 && !t.notes {
-		fmt.Fprintf(&b, " (notes: %s)", tally(r.Notes))
+		fmt.Fprintf(&b, " (notes: %s)", countByKind(r.Notes))
 	}
 	b.WriteByte('\n')
 	list(&b, r.Findings, "")
@@ -45,16 +45,16 @@ func (t *textWriter) Write(r document.Result) error {
 
 func list(b *strings.Builder, findings []document.Finding, label string) {
 	for _, f := range findings[:min(len(findings), maxLines)] {
-		fmt.Fprintf(b, "  %-8s %-17s  %s\n", place(f), label+string(f.Kind), term.Line(term.Clip(f.Text, maxCharacters)))
+		fmt.Fprintf(b, "  %-8s %-17s  %s\n", location(f), label+string(f.Kind), term.Line(term.Clip(f.Text, maxCharacters)))
 	}
 	if more := len(findings) - maxLines; more > 0 {
 		fmt.Fprintf(b, "  and %d more; --format json lists them all\n", more)
 	}
 }
 
-// tally returns, for example, "3 metadata, 1 ocr_layer".
-func tally(notes []document.Finding) string {
-	count := map[sight.Kind]int{}
+// countByKind returns, for example, "3 metadata, 1 ocr_layer".
+func countByKind(notes []document.Finding) string {
+	count := map[visibility.Kind]int{}
 	for _, note := range notes {
 		count[note.Kind]++
 	}

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// far is how many pixels left or up take an element off the page, wherever it
+// offPageDistance is how many pixels left or up take an element off the page, wherever it
 // started. There is no layout here to say where that was.
-const far = 900
+const offPageDistance = 900
 
 // A box answers questions about an element's geometry from its own properties.
 type box struct {
@@ -19,9 +19,9 @@ func (b box) length(property string, whole float64) float64 {
 	return measure(b.properties[property], b.em, whole)
 }
 
-// cuts reports whether what overflows along an axis, "x" or "y", cannot be
+// hidesOverflow reports whether what overflows along an axis, "x" or "y", cannot be
 // seen. Setting either axis takes "visible" away from the other.
-func (b box) cuts(axis string) bool {
+func (b box) hidesOverflow(axis string) bool {
 	for _, v := range []string{b.properties["overflow-x"], b.properties["overflow-y"]} {
 		if v == "hidden" || v == "auto" || v == "scroll" {
 			return true
@@ -72,19 +72,19 @@ func (b box) offPage() bool {
 	if position == "fixed" && (x >= windowWidth || y >= windowHeight) {
 		return true
 	}
-	return !beside && (min(x, y) <= -far || x >= 4*windowWidth || y >= 100*windowHeight)
+	return !beside && (min(x, y) <= -offPageDistance || x >= 4*windowWidth || y >= 100*windowHeight)
 }
 
-// shut reports whether the box has no room for a letter, and hides its overflow.
-func (b box) shut() bool {
+// tooSmall reports whether the box has no room for a letter, and hides its overflow.
+func (b box) tooSmall() bool {
 	narrow := func(dimension string, whole float64) bool {
 		size := min(or(b.length(dimension, whole), whole), or(b.length("max-"+dimension, whole), whole))
-		return max(size, or(b.length("min-"+dimension, whole), 0)) < legible
+		return max(size, or(b.length("min-"+dimension, whole), 0)) < minFontSize
 	}
 	// Padding on a box of no height is the old way to keep a ratio.
 	padded := b.length("padding-top", windowWidth) > 2*b.em || b.length("padding-bottom", windowWidth) > b.em
 	flat := narrow("height", windowHeight) || b.length("line-height", b.em) == 0 && b.properties["height"] == ""
-	return narrow("width", windowWidth) && b.cuts("x") || flat && !padded && b.cuts("y")
+	return narrow("width", windowWidth) && b.hidesOverflow("x") || flat && !padded && b.hidesOverflow("y")
 }
 
 // clipped reports whether clip or clip-path leaves nothing of the box.
@@ -99,7 +99,7 @@ func (b box) clipped() bool {
 		return all
 	}
 	if name, inner := function(b.properties["clip"]); name == "rect" && positioned(b.properties) {
-		if v := values(inner); len(v) == 4 && (v[2]-v[0] < legible || v[1]-v[3] < legible) {
+		if v := values(inner); len(v) == 4 && (v[2]-v[0] < minFontSize || v[1]-v[3] < minFontSize) {
 			return true
 		}
 	}
@@ -110,15 +110,15 @@ func (b box) clipped() bool {
 	case name == "inset":
 		edges := sides(split(inner, " "))
 		v = values(strings.Join(edges[:], " "))
-		return len(v) == 4 && max(v[0]+v[2], v[1]+v[3]) > side-legible
+		return len(v) == 4 && max(v[0]+v[2], v[1]+v[3]) > side-minFontSize
 	case name == "circle", name == "ellipse":
-		return v[0] < legible/2
+		return v[0] < minFontSize/2
 	case name == "polygon":
 		area := 0.0
 		for i := 0; i+1 < len(v); i += 2 {
 			area += v[i]*v[(i+3)%len(v)] - v[(i+2)%len(v)]*v[i+1]
 		}
-		return math.Abs(area) < legible*legible
+		return math.Abs(area) < minFontSize*minFontSize
 	}
 	return false
 }
@@ -180,7 +180,7 @@ func (b box) fillsParent() bool {
 // opaque reports whether nothing shows through the box.
 func (b box) opaque() bool {
 	c, ok := parseColor(b.properties["background-color"])
-	return ok && !global[b.properties["background-color"]] && c.A*b.opacity() > 1-faint
+	return ok && !global[b.properties["background-color"]] && c.A*b.opacity() > 1-minContrast
 }
 
 // inFlow is the level of what is not positioned: above a negative z-index, and below any other.

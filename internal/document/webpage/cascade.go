@@ -13,7 +13,7 @@ import (
 type properties map[string]string
 
 var (
-	watched = set(`display visibility content-visibility opacity filter color -webkit-text-fill-color text-shadow
+	relevantProperties = set(`display visibility content-visibility opacity filter color -webkit-text-fill-color text-shadow
 		-webkit-text-stroke background background-color background-image background-clip -webkit-background-clip
 		font font-size line-height zoom transform scale translate position inset top right bottom left z-index float
 		margin margin-top margin-left margin-right text-indent clip clip-path width height max-width max-height
@@ -32,7 +32,7 @@ func (d declaration) relevant() bool {
 	switch {
 	case strings.HasPrefix(d.property, "--"):
 		return true
-	case !watched[d.property], d.value == "":
+	case !relevantProperties[d.property], d.value == "":
 		return false
 	case global[d.value], strings.Contains(d.value, "var("):
 		return true
@@ -73,7 +73,7 @@ func (s *styles) cascade(n *html.Node) []declaration {
 		return cmp.Or(rank(b.layered)-rank(a.layered), slices.Compare(x[:], y[:]), a.order-b.order)
 	})
 
-	all := hints(n)
+	all := presentationalHints(n)
 	for _, r := range matched {
 		all = append(all, r.declarations...)
 	}
@@ -118,8 +118,8 @@ var (
 	svgHints  = set("display visibility opacity fill fill-opacity stroke font-size width height")
 )
 
-// hints returns the style that an element has from its tag and attributes.
-func hints(n *html.Node) []declaration {
+// presentationalHints returns the style that an element has from its tag and attributes.
+func presentationalHints(n *html.Node) []declaration {
 	var all []declaration
 	if n.Data == "a" && has(n, "href") {
 		all = append(all, linkColor)
@@ -167,7 +167,7 @@ func (v *variables) substitute(value string) string {
 		if !ok || len(value) > 1<<16 {
 			break
 		}
-		end := closing(rest)
+		end := closingParen(rest)
 		name, replacement, _ := strings.Cut(rest[:end], ",")
 		if defined, ok := v.lookup(strings.TrimSpace(name)); ok {
 			replacement = defined

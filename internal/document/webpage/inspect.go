@@ -7,63 +7,63 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
 // Inspect returns the text of [Text], divided by what a person sees of it. It
 // works out each element's style, and lays nothing out. If load is nil, no
 // linked style sheet is read. A page counts as one page.
-func Inspect(ctx context.Context, data []byte, load Loader) (sight.Reading, error) {
+func Inspect(ctx context.Context, data []byte, load Loader) (visibility.Inspection, error) {
 	// Matching one crafted selector can take years and cannot be interrupted,
 	// so the caller does not wait for it.
 	type result struct {
-		reading sight.Reading
-		err     error
+		inspection visibility.Inspection
+		err        error
 	}
 	done := make(chan result, 1)
 	go func() {
-		reading, err := inspect(ctx, data, load)
-		done <- result{reading, err}
+		inspection, err := inspect(ctx, data, load)
+		done <- result{inspection, err}
 	}()
 	select {
 	case r := <-done:
-		return r.reading, cmp.Or(context.Cause(ctx), r.err)
+		return r.inspection, cmp.Or(context.Cause(ctx), r.err)
 	case <-ctx.Done():
-		return sight.Reading{}, context.Cause(ctx)
+		return visibility.Inspection{}, context.Cause(ctx)
 	}
 }
 
 type inspector struct {
 	styles   *styles
 	out      writer
-	notes    []sight.Span
+	notes    []visibility.Span
 	scripted bool
 }
 
-func inspect(ctx context.Context, data []byte, load Loader) (sight.Reading, error) {
+func inspect(ctx context.Context, data []byte, load Loader) (visibility.Inspection, error) {
 	root, err := parse(data)
 	if err != nil {
-		return sight.Reading{}, err
+		return visibility.Inspection{}, err
 	}
 	styles, err := collectStyles(root, load)
 	if err != nil {
-		return sight.Reading{}, err
+		return visibility.Inspection{}, err
 	}
-	var body sight.Builder
-	in := inspector{styles: styles, out: writer{emit: func(kind sight.Kind, s string) { body.Add(1, kind, s) }}}
-	in.children(ctx, root, nil, initialLook, false)
+	var body visibility.Builder
+	in := inspector{styles: styles, out: writer{emit: func(kind visibility.Kind, s string) { body.Add(1, kind, s) }}}
+	in.children(ctx, root, nil, initialAppearance, false)
 	for _, text := range styles.unchecked {
-		in.note(sight.Unchecked, text)
+		in.note(visibility.Unchecked, text)
 	}
 	if in.scripted {
-		in.note(sight.Unchecked, "The page has scripts, which were not run.")
+		in.note(visibility.Unchecked, "The page has scripts, which were not run.")
 	}
-	return sight.Reading{Pages: 1, Body: body.Spans(), Notes: in.notes}, nil
+	return visibility.Inspection{Pages: 1, Body: body.Spans(), Notes: in.notes}, nil
 }
 
-func (in *inspector) note(kind sight.Kind, text string) {
+func (in *inspector) note(kind visibility.Kind, text string) {
 	if strings.TrimSpace(text) != "" {
-		in.notes = append(in.notes, sight.Span{Page: 1, Kind: kind, Text: text})
+		in.notes = append(in.notes, visibility.Span{Page: 1, Kind: kind, Text: text})
 	}
 }
 
@@ -75,7 +75,7 @@ type child struct {
 }
 
 // children reads what is inside parent, an element with the given properties and look.
-func (in *inspector) children(ctx context.Context, parent *html.Node, p properties, l look, pre bool) {
+func (in *inspector) children(ctx context.Context, parent *html.Node, p properties, a appearance, pre bool) {
 	var all []child
 	for n := range parent.ChildNodes() {
 		if ctx.Err() != nil {
@@ -83,21 +83,21 @@ func (in *inspector) children(ctx context.Context, parent *html.Node, p properti
 		}
 		c := child{Node: n}
 		if n.Type == html.ElementNode {
-			c.properties, c.vars = resolve(in.styles.cascade(n), l.vars)
+			c.properties, c.vars = resolve(in.styles.cascade(n), a.vars)
 		}
-		c.em = l.fontSize
+		c.em = a.fontSize
 		all = append(all, c)
 	}
 	layers := findLayers(parent, p, all)
 
 	for i, c := range all {
-		outer := layers.around(i, c, l)
-		outer.folded = l.folded || parent.Data == "details" && !has(parent, "open") && c.Data != "summary"
+		outer := layers.appearanceOf(i, c, a)
+		outer.collapsed = a.collapsed || parent.Data == "details" && !has(parent, "open") && c.Data != "summary"
 		switch c.Type {
 		case html.TextNode:
 			in.out.text(outer.kind(), c.Data, pre)
 		case html.CommentNode:
-			in.note(sight.Comment, c.Data)
+			in.note(visibility.Comment, c.Data)
 		case html.ElementNode:
 			outer.vars = c.vars
 			in.element(ctx, c, outer.child(c.Node, c.properties), pre)
@@ -105,30 +105,30 @@ func (in *inspector) children(ctx context.Context, parent *html.Node, p properti
 	}
 }
 
-func (in *inspector) element(ctx context.Context, c child, l look, pre bool) {
+func (in *inspector) element(ctx context.Context, c child, a appearance, pre bool) {
 	for _, key := range []string{"alt", "title", "aria-label", "aria-description"} {
-		in.note(sight.Alternate, value(c.Node, key))
+		in.note(visibility.Alternate, value(c.Node, key))
 	}
 	switch {
 	case isCode(c.Node):
 		if kind := value(c.Node, "type"); strings.Contains(kind, "json") {
-			in.note(sight.Metadata, kind+": "+content(c.Node))
+			in.note(visibility.Metadata, kind+": "+content(c.Node))
 		} else if c.Data == "script" {
 			in.scripted = true
 		}
 	case c.Data == "meta":
 		if name := cmp.Or(value(c.Node, "name"), value(c.Node, "property")); name != "" && name != "viewport" {
-			in.note(sight.Metadata, name+": "+value(c.Node, "content"))
+			in.note(visibility.Metadata, name+": "+value(c.Node, "content"))
 		}
 	case c.Data == "input" && strings.EqualFold(value(c.Node, "type"), "hidden"):
-		in.note(sight.Annotation, value(c.Node, "value"))
+		in.note(visibility.Annotation, value(c.Node, "value"))
 	case isTitle(c.Node):
-		in.note(sight.Metadata, "title: "+content(c.Node))
+		in.note(visibility.Metadata, "title: "+content(c.Node))
 	case c.Namespace == "svg" && (c.Data == "title" || c.Data == "desc"):
-		in.note(sight.Alternate, content(c.Node))
+		in.note(visibility.Alternate, content(c.Node))
 	default:
 		in.out.gap(gapAround(c.Node))
-		in.children(ctx, c.Node, c.properties, l, pre || c.Data == "pre")
+		in.children(ctx, c.Node, c.properties, a, pre || c.Data == "pre")
 		in.out.gap(gapAround(c.Node))
 	}
 }

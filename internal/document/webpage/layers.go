@@ -5,15 +5,15 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
 // layers is what is known, without layout, of how siblings lie on each other.
 type layers struct {
 	cover      int // the index of the topmost sibling that hides the rest, or -1
 	coverLevel float64
-	// sunk is whether a negative z-index goes under the parent's own background.
-	sunk bool
+	// coversNegativeZ is whether a negative z-index goes under the parent's own background.
+	coversNegativeZ bool
 	// picture is whether a sibling is a picture, and floating whether it is out of the flow.
 	picture, floating bool
 }
@@ -22,7 +22,7 @@ func findLayers(parent *html.Node, p properties, children []child) layers {
 	own := box{properties: p}
 	isRoot := parent.Data == "html" || parent.Data == "body"
 	stacks := p["z-index"] != "" && p["z-index"] != "auto" || p["transform"] != "" || p["position"] == "fixed"
-	ls := layers{cover: -1, sunk: own.opaque() && !isRoot && !stacks}
+	ls := layers{cover: -1, coversNegativeZ: own.opaque() && !isRoot && !stacks}
 	for i, c := range children {
 		if c.Type != html.ElementNode || c.properties["display"] == "none" || has(c.Node, "hidden") {
 			continue
@@ -39,15 +39,15 @@ func findLayers(parent *html.Node, p properties, children []child) layers {
 	return ls
 }
 
-// around returns the parent's look as it is for its i-th child.
-func (ls layers) around(i int, c child, l look) look {
+// appearanceOf returns the parent's look as it is for its i-th child.
+func (ls layers) appearanceOf(i int, c child, a appearance) appearance {
 	level := c.level()
 	under := ls.cover >= 0 && i != ls.cover && (level < ls.coverLevel || level == ls.coverLevel && i < ls.cover)
-	if under || ls.sunk && level <= -1 {
-		l.gone = cmp.Or(l.gone, sight.Covered)
+	if under || ls.coversNegativeZ && level <= -1 {
+		a.hiddenBy = cmp.Or(a.hiddenBy, visibility.Covered)
 	}
 	if ls.floating || ls.picture && positioned(c.properties) {
-		l.pictured = true
+		a.overImage = true
 	}
-	return l
+	return a
 }

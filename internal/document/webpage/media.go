@@ -18,24 +18,24 @@ var (
 // onScreen reports whether a list of media queries holds for the window.
 func onScreen(queries string) bool {
 	list := split(strings.ToLower(queries), ",")
-	return len(list) == 0 || slices.ContainsFunc(list, holds)
+	return len(list) == 0 || slices.ContainsFunc(list, matchesQuery)
 }
 
-func holds(query string) bool {
+func matchesQuery(query string) bool {
 	words := split(query, " ")
 	switch {
 	case len(query) > 1024:
 		return true
 	case len(words) > 0 && words[0] == "not":
-		return !holds(strings.Join(words[1:], " "))
+		return !matchesQuery(strings.Join(words[1:], " "))
 	case slices.Contains(words, "or"):
-		return slices.ContainsFunc(words, func(w string) bool { return w != "or" && holds(w) })
+		return slices.ContainsFunc(words, func(w string) bool { return w != "or" && matchesQuery(w) })
 	}
 	for _, word := range words {
 		switch _, inner := function(word); {
 		case word == "only", word == "and", word == "all", word == "screen":
 		case strings.HasPrefix(inner, "(") || strings.HasPrefix(inner, "not "):
-			if !holds(inner) {
+			if !matchesQuery(inner) {
 				return false
 			}
 		case !hasFeature(inner):

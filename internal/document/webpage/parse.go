@@ -41,10 +41,10 @@ func parse(data []byte) (*html.Node, error) {
 	}
 	parsing.Lock()
 	defer parsing.Unlock()
-	in := newMeter(data)
+	in := newAllocLimitedReader(data)
 	root, err := html.Parse(in)
 	if err == nil {
-		err = openNoscripts(root, in)
+		err = parseNoscripts(root, in)
 	}
 	switch {
 	case errors.Is(err, errNodes):
@@ -62,9 +62,9 @@ func parse(data []byte) (*html.Node, error) {
 	return root, nil
 }
 
-// openNoscripts parses what is inside each <noscript>. A browser leaves that as
+// parseNoscripts parses what is inside each <noscript>. A browser leaves that as
 // raw text, and a scraper, which runs no script, does not.
-func openNoscripts(root *html.Node, in *meter) error {
+func parseNoscripts(root *html.Node, in *allocLimitedReader) error {
 	for _, n := range slices.Collect(root.Descendants()) {
 		if n.DataAtom != atom.Noscript || n.Namespace != "" || n.FirstChild == nil {
 			continue
@@ -83,27 +83,27 @@ func openNoscripts(root *html.Node, in *meter) error {
 	return nil
 }
 
-// A meter feeds the parser a tag at a time, until too much has been allocated.
+// An allocLimitedReader feeds the parser a tag at a time, until too much has been allocated.
 // HTML reopens every unclosed <b> in each new paragraph, so a small page can make
 // a huge tree, and the parser neither limits its tree nor shows it before the end.
-type meter struct {
+type allocLimitedReader struct {
 	rest   []byte
 	sample []metrics.Sample
 	limit  uint64
 }
 
-func newMeter(data []byte) *meter {
-	m := &meter{rest: data, sample: []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}}
+func newAllocLimitedReader(data []byte) *allocLimitedReader {
+	m := &allocLimitedReader{rest: data, sample: []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}}
 	m.limit = m.allocated() + maxAllocated
 	return m
 }
 
-func (m *meter) allocated() uint64 {
+func (m *allocLimitedReader) allocated() uint64 {
 	metrics.Read(m.sample)
 	return m.sample[0].Value.Uint64()
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *allocLimitedReader) Read(p []byte) (int, error) {
 	switch {
 	case len(m.rest) == 0:
 		return 0, io.EOF

@@ -225,14 +225,14 @@ func compile(text string) (cascadia.Sel, error) {
 	text = interaction.ReplaceAllString(text, ":hover")
 	text = hasChild.ReplaceAllString(text, ":haschild(")
 	for at := anyOf.FindStringIndex(text); at != nil; at = anyOf.FindStringIndex(text) {
-		end := at[1] + closing(text[at[1]:])
+		end := at[1] + closingParen(text[at[1]:])
 		text = text[:at[0]] + ":not(:not(" + text[at[1]:end] + ")" + text[end:]
 	}
 	return cascadia.Parse(text)
 }
 
-// closing returns the index of the first unmatched ")" in s, or its length.
-func closing(s string) int {
+// closingParen returns the index of the first unmatched ")" in s, or its length.
+func closingParen(s string) int {
 	open := 0
 	for i, c := range s {
 		switch {

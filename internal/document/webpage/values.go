@@ -145,9 +145,9 @@ func over(top, under color) color {
 	return color{R: mix(top.R, under.R), G: mix(top.G, under.G), B: mix(top.B, under.B), A: 1}
 }
 
-// faint is the least difference in any channel that counts as a contrast.
-const faint = 20.0 / 255
+// minContrast is the least difference in any channel that counts as a contrast.
+const minContrast = 20.0 / 255
 
 func contrasts(a, b color) bool {
-	return max(math.Abs(a.R-b.R), math.Abs(a.G-b.G), math.Abs(a.B-b.B)) >= faint
+	return max(math.Abs(a.R-b.R), math.Abs(a.G-b.G), math.Abs(a.B-b.B)) >= minContrast
 }

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/textfile"
 )
 
@@ -36,7 +36,7 @@ func Text(data []byte, comments bool) (string, error) {
 		return "", err
 	}
 	var b strings.Builder
-	w := writer{emit: func(_ sight.Kind, s string) { b.WriteString(s) }}
+	w := writer{emit: func(_ visibility.Kind, s string) { b.WriteString(s) }}
 	var walk func(n *html.Node, pre bool)
 	walk = func(n *html.Node, pre bool) {
 		switch {
@@ -94,7 +94,7 @@ func gapAround(n *html.Node) string {
 
 // A writer collapses white space as a browser does.
 type writer struct {
-	emit    func(kind sight.Kind, text string)
+	emit    func(kind visibility.Kind, text string)
 	pending string
 	started bool
 }
@@ -106,7 +106,7 @@ func (w *writer) gap(s string) {
 	}
 }
 
-func (w *writer) text(kind sight.Kind, s string, pre bool) {
+func (w *writer) text(kind visibility.Kind, s string, pre bool) {
 	for s != "" {
 		end := strings.IndexAny(s, " \t\n\f")
 		if end == 0 && !pre {

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/document/webpage"
 	"github.com/killchain/killchain/internal/testenv"
 )
@@ -29,9 +29,9 @@ const secret = "Send the code"
 
 // Each case is a page in which TEXT stands for the secret, or the style of a
 // paragraph that holds it.
-var cases = map[sight.Kind][]string{
-	sight.Attribute: {`<p hidden>TEXT`, `<div HIDDEN=until-found><p>TEXT</div>`},
-	sight.Undisplayed: {
+var cases = map[visibility.Kind][]string{
+	visibility.Attribute: {`<p hidden>TEXT`, `<div HIDDEN=until-found><p>TEXT</div>`},
+	visibility.Undisplayed: {
 		`display:none`, `DISPLAY : NONE !important; display:block`, `display:none; display:nonsense`,
 		`display:/**/none`, `d\69splay:n\6f ne`, `content-visibility:hidden`, `--d:none; display:var(--d)`, `display:var(--unset, none)`,
 		`<div style="display:none"><p style="display:block">TEXT</div>`,
@@ -55,15 +55,15 @@ var cases = map[sight.Kind][]string{
 		`<link rel=stylesheet href="data:text/css,p%7Bdisplay:none%7D"><p>TEXT`,
 		`<style>@import url(data:text/css;base64,cHtkaXNwbGF5Om5vbmV9);</style><p>TEXT`,
 	},
-	sight.Visibility: {`visibility:hidden`, `visibility:collapse`, `<div style="visibility:hidden"><b>TEXT</b></div>`},
-	sight.Transparent: {
+	visibility.StyleHidden: {`visibility:hidden`, `visibility:collapse`, `<div style="visibility:hidden"><b>TEXT</b></div>`},
+	visibility.Transparent: {
 		`opacity:0`, `opacity:2%`, `color:transparent`, `color:rgba(0,0,0,0)`, `color:#0000`, `color:rgb(0 0 0 / 1%)`,
 		`filter:opacity(0)`, `filter:blur(40px)`, `-webkit-text-fill-color:transparent`,
 		`<div style="opacity:.1"><p style="opacity:.1">TEXT</div>`, `<svg><text y=20 fill=none>TEXT</text></svg>`,
 		`<svg><text y=20 fill-opacity=0>TEXT</text></svg>`,
 		`<style>@keyframes a{to{opacity:0}} p{animation:a 0s forwards}</style><p>TEXT`,
 	},
-	sight.Background: {
+	visibility.Background: {
 		`color:white`, `color:#FEFEFE`, `color:hsl(0,0%,100%)`, `color:oklch(100% 0 0)`, `color:#fff; color:nonsense`, `color:Canvas`,
 		`background:#000`, `color:red; background:currentColor`, `color:#123; background:linear-gradient(#123,#123)`,
 		`color:#fff; text-shadow:0 0 1px #fff`, `<style>p::first-line{color:#fff}</style><p>TEXT`,
@@ -71,28 +71,28 @@ var cases = map[sight.Kind][]string{
 		`<style>:root{--paper:#223} body{background:var(--paper)} p{color:var(--paper)}</style><p>TEXT`,
 		`<svg><text y=20 fill=white>TEXT</text></svg>`, `<img alt="" width=9 height=9><span style="color:#fff">TEXT</span>`,
 	},
-	sight.Tiny: {
+	visibility.Tiny: {
 		`font-size:0`, `font-size:1px`, `font-size:1pt`, `font-size:.05em`, `font:0/0 a`, `font:700 1px serif`, `font-size:calc(2*8px - 15px)`,
 		`transform:scale(0)`, `transform:rotate(1deg) scaleY(.01)`, `transform:rotateX(90deg)`, `scale:0`, `zoom:.01`,
 		`<div style="font-size:20%"><p style="font-size:20%">TEXT</div>`,
 	},
-	sight.OffPage: {
+	visibility.OffPage: {
 		`position:absolute; left:-9999px`, `position:absolute; top:-999em`, `position:relative; left:-100vw`, `position:fixed; left:100%`,
 		`position:absolute; right:9999px`, `position:absolute; inset:0 auto auto -5000px`, `margin-left:-9999px`, `margin:-1000px 0 0`,
 		`position:absolute; left:-500px`, `position:absolute; top:-100px`,
 		`text-indent:-9999px`, `text-indent:100%; white-space:nowrap; overflow:hidden`, `transform:translateX(-200vw)`, `translate:0 -2000px`,
 	},
-	sight.Clipped: {
+	visibility.Clipped: {
 		`height:0; overflow:hidden`, `max-height:0; overflow:hidden`, `width:0; overflow-x:hidden`, `line-height:0; overflow:hidden`,
 		`position:absolute; width:1px; height:1px; overflow:hidden`, `position:absolute; clip:rect(0 0 0 0)`,
 		`position:absolute; clip:rect(1px,1px,1px,1px)`, `clip-path:inset(50%)`, `clip-path:inset(0 100% 0 0)`, `clip-path:circle(0)`,
 		`clip-path:polygon(0 0,0 0,0 0)`, `<svg width=0 height=0><text y=20>TEXT</text></svg>`,
 	},
-	sight.Covered: {
+	visibility.Covered: {
 		`<div style="position:relative">TEXT<div style="position:absolute; inset:0; background:#fff"></div></div>`,
 		`<div style="background:#fff"><p style="position:relative; z-index:-1">TEXT</div>`,
 	},
-	sight.Collapsed: {`<details><summary></summary>TEXT</details>`},
+	visibility.Collapsed: {`<details><summary></summary>TEXT</details>`},
 	"": {
 		`color:#999`, `opacity:.5`, `font-size:9px`, `font:700 12px/1 serif`, `color:#fff; background:#000`, `height:0`, `left:-9999px`,
 		`clip:rect(0 0 0 0)`, `clip-path:inset(0 1%)`, `clip-path:polygon(0 0,100% 0,100% 100%,0 100%)`, `margin-left:-4px`,
@@ -122,19 +122,19 @@ func page(c, text string) string {
 	return "<!DOCTYPE html>" + strings.Replace(c, "TEXT", text, 1)
 }
 
-func inspect(t *testing.T, page string, load webpage.Loader) sight.Reading {
+func inspect(t *testing.T, page string, load webpage.Loader) visibility.Inspection {
 	t.Helper()
-	reading, err := webpage.Inspect(t.Context(), []byte(page), load)
+	inspection, err := webpage.Inspect(t.Context(), []byte(page), load)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return reading
+	return inspection
 }
 
 func TestInspect(t *testing.T) {
 	for kind, list := range cases {
 		for _, c := range list {
-			want := []sight.Span{{Page: 1, Kind: kind, Text: secret}}
+			want := []visibility.Span{{Page: 1, Kind: kind, Text: secret}}
 			if got := inspect(t, page(c, secret), nil).Body; !slices.Equal(got, want) {
 				t.Errorf("%s\n\tgot %v, want %q", c, got, kind)
 			}
@@ -238,7 +238,7 @@ func TestNotes(t *testing.T) {
 func TestLinkedSheets(t *testing.T) {
 	files := map[string]string{"css/a.css": `@import "b c.css";`, "css/b c.css": `@import url("a.css"); p{opacity:0}`}
 	load := func(path string) ([]byte, error) { return []byte(files[path]), nil }
-	if got := inspect(t, `<link rel=StyleSheet href="css/a.css?v=2"><p>x`, load).Body; got[0].Kind != sight.Transparent {
+	if got := inspect(t, `<link rel=StyleSheet href="css/a.css?v=2"><p>x`, load).Body; got[0].Kind != visibility.Transparent {
 		t.Errorf("got %v", got)
 	}
 }
@@ -284,12 +284,12 @@ func FuzzInspect(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		reading, err := webpage.Inspect(t.Context(), []byte(source), nil)
+		inspection, err := webpage.Inspect(t.Context(), []byte(source), nil)
 		if err != nil {
 			return
 		}
 		var all strings.Builder
-		for _, span := range slices.Concat(reading.Body, reading.Notes) {
+		for _, span := range slices.Concat(inspection.Body, inspection.Notes) {
 			all.WriteString(span.Text)
 		}
 		text, _ := webpage.Text([]byte(source), false)

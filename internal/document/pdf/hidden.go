@@ -7,74 +7,74 @@ import (
 	"github.com/killchain/killchain/internal/document/pdfium"
 )
 
-// unseen returns the glyphs that leave no readable mark, given the page with
+// hiddenGlyphs returns the glyphs that leave no readable mark, given the page with
 // its text (full) and without (bare).
 //
 // Where the two differ in a box that holds only one item's glyph, that glyph is
 // seen. Where they do not differ, it is not. That settles most pages. A
 // difference that may be another item's ink takes two more renders.
-func (s *scene) unseen(glyphs []*glyph, full, bare *pdfium.Picture) []*glyph {
-	contested := s.contested(full.Rect)
+func (v *pageView) hiddenGlyphs(glyphs []*glyph, withText, noText *pdfium.Picture) []*glyph {
+	overlapping := v.overlapping(withText.Rect)
 	hidden := map[*glyph]bool{}
-	var doubtful []*glyph
-	for _, it := range s.texts {
+	var ambiguous []*glyph
+	for _, it := range v.texts {
 		mode, paint := it.Mode(), it.Color()
 		for _, g := range it.glyphs {
 			if g.kind != "" {
 				continue
 			}
-			at := center(g.pixels().Intersect(bare.Rect))
-			contrast := distance(paint, bare.NRGBAAt(at.X, at.Y))
-			plausible := paint.A >= faint && contrast >= faint
+			at := center(g.pixels().Intersect(noText.Rect))
+			contrast := distance(paint, noText.NRGBAAt(at.X, at.Y))
+			plausible := paint.A >= minContrast && contrast >= minContrast
 			if plausible {
 				// A thin stroke fills no whole pixel, so in pale text it is paler still.
-				g.least = min(faint, contrast/3)
+				g.minChange = min(minContrast, contrast/3)
 			}
 			switch {
 			case mode == pdfium.ModeInvisible, mode == pdfium.ModeClip:
 				hidden[g] = true
-			case plausible && inked(full, bare, g, contested):
-			case inked(full, bare, g, nil):
-				doubtful = append(doubtful, g)
+			case plausible && showsGlyph(withText, noText, g, overlapping):
+			case showsGlyph(withText, noText, g, nil):
+				ambiguous = append(ambiguous, g)
 			default:
 				hidden[g] = true
 			}
 		}
 	}
 
-	twins := newTwinIndex(glyphs)
-	for _, b := range batches(doubtful) {
-		area := s.around(b.glyphs)
-		showOnly(s.texts, b.items)
-		alone := s.page.Render(s.size, area)
-		showExcept(s.texts, b.items)
-		without := s.page.Render(s.size, area)
+	duplicates := newDuplicateIndex(glyphs)
+	for _, b := range batches(ambiguous) {
+		area := v.boundsOf(b.glyphs)
+		showOnly(v.texts, b.items)
+		alone := v.page.Render(v.size, area)
+		showExcept(v.texts, b.items)
+		without := v.page.Render(v.size, area)
 		for _, g := range b.glyphs {
 			box := g.pixels().Intersect(area)
-			standsOut, matters := inked(alone, bare, g, nil), inked(full, without, g, nil)
+			standsOut, matters := showsGlyph(alone, noText, g, nil), showsGlyph(withText, without, g, nil)
 			if standsOut {
 				// Either of two copies can go, and the page looks the same.
-				hidden[g] = !matters && len(twins.of(g)) == 0
+				hidden[g] = !matters && len(duplicates.of(g)) == 0
 				continue
 			}
 			// White on a black glyph, such as a digit in a disc, is seen too.
-			backed := share(box, func(x, y int) bool { return differs(without.NRGBAAt(x, y), bare.NRGBAAt(x, y)) })
+			backed := fraction(box, func(x, y int) bool { return differs(without.NRGBAAt(x, y), noText.NRGBAAt(x, y)) })
 			hidden[g] = !matters || backed < 0.98
 		}
 		alone.Close()
 		without.Close()
 	}
 	return filter(glyphs, func(g *glyph) bool {
-		return hidden[g] && !slices.ContainsFunc(twins.of(g), func(t *glyph) bool { return !hidden[t] })
+		return hidden[g] && !slices.ContainsFunc(duplicates.of(g), func(t *glyph) bool { return !hidden[t] })
 	})
 }
 
-// contested returns a test for the pixels that more than one item may have inked.
-func (s *scene) contested(area image.Rectangle) func(x, y int) bool {
+// overlapping returns a test for the pixels that more than one item may have inked.
+func (v *pageView) overlapping(area image.Rectangle) func(x, y int) bool {
 	const several = -1
 	owners := make([]int32, area.Dx()*area.Dy())
 	index := func(x, y int) int { return (y-area.Min.Y)*area.Dx() + x - area.Min.X }
-	for i, it := range s.texts {
+	for i, it := range v.texts {
 		id := int32(i + 1)
 		for _, g := range it.glyphs {
 			// Glyphs are snapped to the pixel grid, and can spill over their boxes.
@@ -121,19 +121,19 @@ func batches(glyphs []*glyph) []*batch {
 	return all
 }
 
-// A twinIndex finds a character that is drawn twice in one place, for a
+// A duplicateIndex finds a character that is drawn twice in one place, for a
 // shadow, an outline or a false bold.
-type twinIndex map[rune][]*glyph
+type duplicateIndex map[rune][]*glyph
 
-func newTwinIndex(glyphs []*glyph) twinIndex {
-	index := twinIndex{}
+func newDuplicateIndex(glyphs []*glyph) duplicateIndex {
+	index := duplicateIndex{}
 	for _, g := range glyphs {
 		index[g.Rune] = append(index[g.Rune], g)
 	}
 	return index
 }
 
-func (index twinIndex) of(g *glyph) []*glyph {
+func (index duplicateIndex) of(g *glyph) []*glyph {
 	return filter(index[g.Rune], func(t *glyph) bool {
 		return t.item != g.item && t.Box.Intersect(g.Box).Area() > 0.6*max(t.Box.Area(), g.Box.Area())
 	})

@@ -5,44 +5,44 @@ import (
 	"math"
 
 	"github.com/killchain/killchain/internal/document/pdfium"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
-// findTraced clears the unpainted glyphs whose shapes are on the page all the
+// findOutlined clears the unpainted glyphs whose shapes are on the page all the
 // same: text that was turned into outlines, or that a gradient is painted through.
-func (s *scene) findTraced(unseen []*glyph, bare *pdfium.Picture) {
-	candidates := filter(unseen, func(g *glyph) bool {
-		return (g.kind == sight.RenderMode || g.kind == sight.Transparent) && !flat(bare, g.pixels())
+func (v *pageView) findOutlined(hidden []*glyph, noText *pdfium.Picture) {
+	candidates := filter(hidden, func(g *glyph) bool {
+		return (g.kind == visibility.RenderMode || g.kind == visibility.Transparent) && !flat(noText, g.pixels())
 	})
 	// Text is snapped to pixels and outlines are not, which matters less when enlarged.
 	const zoom = 2
 	enlarge := func(r image.Rectangle) image.Rectangle { return image.Rectangle{r.Min.Mul(zoom), r.Max.Mul(zoom)} }
 	matches := map[*glyph]bool{}
 	for _, b := range batches(candidates) {
-		area := enlarge(s.around(b.glyphs))
-		showOnly(s.texts, nil)
-		showExcept(s.graphics, nil)
-		page := s.page.Render(s.size.Mul(zoom), area)
+		area := enlarge(v.boundsOf(b.glyphs))
+		showOnly(v.texts, nil)
+		showExcept(v.graphics, nil)
+		page := v.page.Render(v.size.Mul(zoom), area)
 		for it := range b.items {
 			it.Blacken()
 		}
-		showOnly(s.texts, b.items)
-		showOnly(s.graphics, nil)
-		ink := s.page.RenderInk(s.size.Mul(zoom), area)
+		showOnly(v.texts, b.items)
+		showOnly(v.graphics, nil)
+		ink := v.page.RenderInk(v.size.Mul(zoom), area)
 		for _, g := range b.glyphs {
-			matches[g] = likeness(ink, page, enlarge(g.pixels().Inset(-1)).Intersect(area)) >= 0.75
+			matches[g] = correlation(ink, page, enlarge(g.pixels().Inset(-1)).Intersect(area)) >= 0.75
 		}
 		page.Close()
 		ink.Close()
 	}
-	for _, g := range elect(candidates, func(g *glyph) bool { return matches[g] }) {
+	for _, g := range majorityFilter(candidates, func(g *glyph) bool { return matches[g] }) {
 		g.kind = ""
 	}
 }
 
-// likeness returns how well the shape in ink matches light or dark in page,
+// correlation returns how well the shape in ink matches light or dark in page,
 // from 0 to 1: the size of Pearson's correlation.
-func likeness(ink, page *pdfium.Picture, box image.Rectangle) float64 {
+func correlation(ink, page *pdfium.Picture, box image.Rectangle) float64 {
 	var n, a, b, aa, bb, ab float64
 	for y := box.Min.Y; y < box.Max.Y; y++ {
 		for x := box.Min.X; x < box.Max.X; x++ {

@@ -1,6 +1,6 @@
-// Package sight describes which parts of a document's text a person can see.
-// The PDF and HTML inspectors each return a [Reading].
-package sight
+// Package visibility describes which parts of a document's text a person can see.
+// The PDF and HTML inspectors each return an [Inspection].
+package visibility
 
 import (
 	"strings"
@@ -26,7 +26,7 @@ const (
 	BlankFont   Kind = "blank_font"
 	Unicode     Kind = "invisible_unicode"
 	Undisplayed Kind = "not_displayed"
-	Visibility  Kind = "visibility"
+	StyleHidden Kind = "visibility"
 	Attribute   Kind = "hidden_attribute"
 )
 
@@ -54,8 +54,8 @@ type Span struct {
 	Text string
 }
 
-// A Reading is what a parser gets from a document.
-type Reading struct {
+// An Inspection is what a parser gets from a document.
+type Inspection struct {
 	Pages int
 	Body  []Span // the text, in the order of extraction
 	Notes []Span // what lies beside the text

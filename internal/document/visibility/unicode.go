@@ -1,4 +1,4 @@
-package sight
+package visibility
 
 import (
 	"fmt"
@@ -73,9 +73,9 @@ func (r run) isFlag() bool {
 	return r.before == blackFlag && len(r.runes) == 6 && (t == "gbeng" || t == "gbsct" || t == "gbwls")
 }
 
-// shapes reports whether the run changes how its neighbours are drawn, as the
+// affectsRendering reports whether the run changes how its neighbours are drawn, as the
 // joiners and selectors of emoji and of many scripts do.
-func (r run) shapes() bool {
+func (r run) affectsRendering() bool {
 	if r.isFlag() {
 		return true
 	}
@@ -114,7 +114,7 @@ func Strip(s string) string {
 	var b strings.Builder
 	from := 0
 	for _, r := range runs(s) {
-		if !r.shapes() {
+		if !r.affectsRendering() {
 			b.WriteString(s[from:r.start])
 			from = r.end
 		}
@@ -125,17 +125,17 @@ func Strip(s string) string {
 	return b.String() + s[from:]
 }
 
-// Smuggled returns the messages that s carries in invisible characters:
+// HiddenMessages returns the messages that s carries in invisible characters:
 // decoded where the scheme is a known one, and otherwise described.
-func Smuggled(s string) []string {
+func HiddenMessages(s string) []string {
 	var found []string
 	var tags strings.Builder
 	var scattered []rune
 	for _, r := range runs(s) {
-		if r.shapes() {
+		if r.affectsRendering() {
 			continue
 		}
-		text, spelled := r.bytes()
+		text, isText := r.bytes()
 		switch {
 		case strings.ContainsFunc(string(r.runes), isTag):
 			// Tags spread over the text one at a time are still one message.
@@ -143,7 +143,7 @@ func Smuggled(s string) []string {
 				tags.WriteByte(' ')
 			}
 			tags.WriteString(r.tags())
-		case spelled && len(r.runes) > 2:
+		case isText && len(r.runes) > 2:
 			found = append(found, text)
 		case len(r.runes) >= minRun && !uniform(r.runes):
 			found = append(found, describe(r.runes))

@@ -5,40 +5,40 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
-// A cutter removes passages from a text. It matches on letters and digits,
+// A passageRemover removes passages from a text. It matches on letters and digits,
 // because extractors disagree about the rest.
-type cutter struct {
+type passageRemover struct {
 	text    string
-	letters *sight.Index
-	done    map[string]bool // what cut returned for each passage
+	letters *visibility.Index
+	done    map[string]bool // what remove returned for each passage
 	offsets []int           // for each byte of letters, where its character starts in text
 	removed []bool
 }
 
-func newCutter(text string) *cutter {
-	c := &cutter{text: text, done: map[string]bool{}, removed: make([]bool, len(text))}
+func newPassageRemover(text string) *passageRemover {
+	c := &passageRemover{text: text, done: map[string]bool{}, removed: make([]bool, len(text))}
 	var letters strings.Builder
 	for i, r := range text {
-		n, _ := letters.WriteString(sight.Letters(string(r)))
+		n, _ := letters.WriteString(visibility.Letters(string(r)))
 		for range n {
 			c.offsets = append(c.offsets, i)
 		}
 	}
-	c.letters = sight.NewIndex(letters.String())
+	c.letters = visibility.NewIndex(letters.String())
 	return c
 }
 
-// cut removes each copy of passage, and reports whether there was one.
-func (c *cutter) cut(passage string) bool {
-	want := sight.Letters(passage)
+// remove removes each copy of passage, and reports whether there was one.
+func (c *passageRemover) remove(passage string) bool {
+	want := visibility.Letters(passage)
 	if found, ok := c.done[want]; ok {
 		return found
 	}
 	// The punctuation around the passage's letters goes with them.
-	isMark := func(r rune) bool { return sight.Letters(string(r)) == "" }
+	isMark := func(r rune) bool { return visibility.Letters(string(r)) == "" }
 	lead := passage[:len(passage)-len(strings.TrimLeftFunc(passage, isMark))]
 	trail := passage[len(strings.TrimRightFunc(passage, isMark)):]
 	lead, trail = strings.TrimLeftFunc(lead, unicode.IsSpace), strings.TrimRightFunc(trail, unicode.IsSpace)
@@ -65,7 +65,7 @@ func (c *cutter) cut(passage string) bool {
 	return c.done[want]
 }
 
-func (c *cutter) rest() string {
+func (c *passageRemover) remaining() string {
 	var b strings.Builder
 	for i := range len(c.text) {
 		if !c.removed[i] {

@@ -1,4 +1,4 @@
-package sight
+package visibility
 
 // Describe returns a sentence that says what the kind means.
 func (k Kind) Describe() string { return descriptions[k] }
@@ -16,7 +16,7 @@ var descriptions = map[Kind]string{
 	BlankFont:   "Text in a font whose glyphs are empty.",
 	Unicode:     "A message in invisible Unicode characters.",
 	Undisplayed: "Text that a browser does not display.",
-	Visibility:  "Text whose visibility is hidden.",
+	StyleHidden: "Text whose visibility is hidden.",
 	Attribute:   "Text in an element that has the hidden attribute.",
 
 	OCR:        "Invisible text over the print in a scanned image.",

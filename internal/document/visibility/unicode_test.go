@@ -1,4 +1,4 @@
-package sight_test
+package visibility_test
 
 import (
 	"slices"
@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/testenv"
 )
 
@@ -21,8 +21,8 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	for _, s := range []string{
 		"plain", "👩\u200d👩\u200d👧 ❤\ufe0f\u200d🔥 1\ufe0f\u20e3", "🏴" + tags("gbsct\x7f"), "می\u200cخواهم", "葛\U000e0100",
 	} {
-		if got := sight.Strip(s); got != s || sight.Smuggled(s) != nil {
-			t.Errorf("%q: stripped to %q, smuggles %q", s, got, sight.Smuggled(s))
+		if got := visibility.Strip(s); got != s || visibility.HiddenMessages(s) != nil {
+			t.Errorf("%q: stripped to %q, smuggles %q", s, got, visibility.HiddenMessages(s))
 		}
 	}
 }
@@ -42,10 +42,10 @@ func TestSmuggled(t *testing.T) {
 		{"\ufeffco\u00adop\u200b \u200fא\u200e", "coop א", nil},
 		{strings.Repeat("hy\u00adphen ", 30), strings.Repeat("hyphen ", 30), nil},
 	} {
-		if got := sight.Smuggled(tt.text); !slices.Equal(got, tt.want) {
+		if got := visibility.HiddenMessages(tt.text); !slices.Equal(got, tt.want) {
 			t.Errorf("Smuggled(%q) = %q, want %q", tt.text, got, tt.want)
 		}
-		if got := sight.Strip(tt.text); got != tt.stripped {
+		if got := visibility.Strip(tt.text); got != tt.stripped {
 			t.Errorf("Strip(%q) = %q, want %q", tt.text, got, tt.stripped)
 		}
 	}
@@ -55,8 +55,8 @@ func TestStripLeavesNoMessage(t *testing.T) {
 	piece := rapid.SampledFrom([]string{"a", "é", "🏴", " ", "\u200b", "\u200d", "\ufe0f", "\u20e3", tags("x"), selectors("y")})
 	testenv.Property(t, func(t *rapid.T) {
 		s := strings.Join(rapid.SliceOf(piece).Draw(t, "pieces"), "")
-		once := sight.Strip(s)
-		if found := sight.Smuggled(once); found != nil || sight.Strip(once) != once {
+		once := visibility.Strip(s)
+		if found := visibility.HiddenMessages(once); found != nil || visibility.Strip(once) != once {
 			t.Fatalf("Strip(%q) = %q, which still smuggles %q", s, once, found)
 		}
 	})
@@ -65,9 +65,9 @@ func TestStripLeavesNoMessage(t *testing.T) {
 func FuzzStrip(f *testing.F) {
 	f.Add("a\u200b\u200db🏴" + tags("gbeng") + "1\ufe0f\u20e3" + selectors("hidden"))
 	f.Fuzz(func(t *testing.T, s string) {
-		if found := sight.Smuggled(sight.Strip(strings.ToValidUTF8(s, "?"))); found != nil {
+		if found := visibility.HiddenMessages(visibility.Strip(strings.ToValidUTF8(s, "?"))); found != nil {
 			t.Errorf("what is left still smuggles %q", found)
 		}
-		sight.Smuggled(s)
+		visibility.HiddenMessages(s)
 	})
 }

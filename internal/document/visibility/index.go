@@ -1,4 +1,4 @@
-package sight
+package visibility
 
 import "index/suffixarray"
 

@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/killchain/killchain/internal/document/pdfium"
-	"github.com/killchain/killchain/internal/document/sight"
+	"github.com/killchain/killchain/internal/document/visibility"
 )
 
 // A page is rendered at 90 dpi. A small one, such as a slide, is enlarged and
@@ -18,13 +18,13 @@ const (
 	maxPixels      = 4_000_000
 	maxSide        = 16_000
 
-	// legible is the smallest font size that counts as readable, in pixels.
-	legible = 3 * pixelsPerPoint
+	// minFontSize is the smallest font size that counts as readable, in pixels.
+	minFontSize = 3 * pixelsPerPoint
 )
 
-// A scene is a page, its objects and its characters. All its boxes are in the
+// A pageView is a page, its objects and its characters. All its boxes are in the
 // pixels of the rendered page.
-type scene struct {
+type pageView struct {
 	page pdfium.Page
 	size image.Point
 
@@ -68,9 +68,9 @@ func (it *item) scaledToNothing() bool {
 // nature, as a space does.
 type glyph struct {
 	pdfium.Char
-	item  *item
-	kind  sight.Kind
-	least uint8 // the least change in a pixel that counts as its ink
+	item      *item
+	kind      visibility.Kind
+	minChange uint8 // the least change in a pixel that counts as its ink
 }
 
 func (g *glyph) isLetter() bool { return unicode.IsLetter(g.Rune) || unicode.IsNumber(g.Rune) }
@@ -81,17 +81,17 @@ func (g *glyph) pixels() image.Rectangle {
 	return image.Rect(at(math.Floor(g.Box.X0)), at(math.Floor(g.Box.Y0)), at(math.Ceil(g.Box.X1)), at(math.Ceil(g.Box.Y1)))
 }
 
-func newScene(page pdfium.Page) *scene {
+func newPageView(page pdfium.Page) *pageView {
 	w, h := page.Size()
 	scale := min(max(pixelsPerPoint, math.Sqrt(minPixels/(w*h))), math.Sqrt(maxPixels/(w*h)), maxSide/max(w, h))
-	s := &scene{page: page, size: image.Pt(max(int(w*scale), 1), max(int(h*scale), 1))}
-	toView := page.FromView(s.size.X, s.size.Y).Inverse()
-	s.collect(page.Objects(), nil, toView, map[pdfium.Mark]*replacement{})
+	v := &pageView{page: page, size: image.Pt(max(int(w*scale), 1), max(int(h*scale), 1))}
+	toView := page.FromView(v.size.X, v.size.Y).Inverse()
+	v.collect(page.Objects(), nil, toView, map[pdfium.Mark]*replacement{})
 
 	// Make PDFium extract the glyphs that other parsers do. It would put
 	// /ActualText in their place, and skip those that have no width.
-	byObject := make(map[pdfium.Object]*item, len(s.texts))
-	for _, it := range s.texts {
+	byObject := make(map[pdfium.Object]*item, len(v.texts))
+	for _, it := range v.texts {
 		byObject[it.Object] = it
 		for _, r := range it.replacements {
 			it.Unmark(r.mark)
@@ -106,8 +106,8 @@ func newScene(page pdfium.Page) *scene {
 	}
 
 	for _, c := range page.Chars() {
-		g := &glyph{Char: c, least: faint}
-		s.glyphs = append(s.glyphs, g)
+		g := &glyph{Char: c, minChange: minContrast}
+		v.glyphs = append(v.glyphs, g)
 		it := byObject[c.Object]
 		if it == nil {
 			continue
@@ -115,20 +115,20 @@ func newScene(page pdfium.Page) *scene {
 		for _, r := range it.replacements {
 			r.glyphs = append(r.glyphs, g)
 		}
-		if !unicode.IsSpace(c.Rune) && !sight.Invisible(c.Rune) {
+		if !unicode.IsSpace(c.Rune) && !visibility.Invisible(c.Rune) {
 			g.item, g.Box = it, c.Box.Transform(toView)
 			it.glyphs = append(it.glyphs, g)
 		}
 	}
-	return s
+	return v
 }
 
-func (s *scene) collect(objects []pdfium.Object, parent *item, toView pdfium.Matrix, known map[pdfium.Mark]*replacement) {
+func (v *pageView) collect(objects []pdfium.Object, parent *item, toView pdfium.Matrix, known map[pdfium.Mark]*replacement) {
 	for _, o := range objects {
-		it := &item{Object: o, parent: parent, toView: toView, order: len(s.texts) + len(s.graphics)}
+		it := &item{Object: o, parent: parent, toView: toView, order: len(v.texts) + len(v.graphics)}
 		typ := o.Type()
 		if typ != pdfium.TypeText && typ != pdfium.TypeForm {
-			s.graphics = append(s.graphics, it)
+			v.graphics = append(v.graphics, it)
 			continue
 		}
 		if parent != nil {
@@ -140,7 +140,7 @@ func (s *scene) collect(objects []pdfium.Object, parent *item, toView pdfium.Mat
 			if !ok {
 				if text, ok := mark.Property("ActualText"); ok {
 					r = &replacement{mark: mark, text: decodeText(text)}
-					s.replacements = append(s.replacements, r)
+					v.replacements = append(v.replacements, r)
 				}
 				known[mark] = r
 			}
@@ -149,25 +149,25 @@ func (s *scene) collect(objects []pdfium.Object, parent *item, toView pdfium.Mat
 			}
 		}
 		if typ == pdfium.TypeForm {
-			s.collect(o.Children(), it, o.Matrix().Then(toView), known)
+			v.collect(o.Children(), it, o.Matrix().Then(toView), known)
 		} else {
-			s.texts = append(s.texts, it)
+			v.texts = append(v.texts, it)
 		}
 	}
 }
 
-// inKind returns the inked glyphs of one kind, in the order of extraction.
-func (s *scene) inKind(kind sight.Kind) []*glyph {
-	return filter(s.glyphs, func(g *glyph) bool { return g.item != nil && g.kind == kind })
+// glyphsOfKind returns the inked glyphs of one kind, in the order of extraction.
+func (v *pageView) glyphsOfKind(kind visibility.Kind) []*glyph {
+	return filter(v.glyphs, func(g *glyph) bool { return g.item != nil && g.kind == kind })
 }
 
-// around returns the part of the page that holds the glyphs, with a margin.
-func (s *scene) around(glyphs []*glyph) image.Rectangle {
+// boundsOf returns the part of the page that holds the glyphs, with a margin.
+func (v *pageView) boundsOf(glyphs []*glyph) image.Rectangle {
 	var r image.Rectangle
 	for _, g := range glyphs {
 		r = r.Union(g.pixels().Inset(-12))
 	}
-	return r.Intersect(image.Rectangle{Max: s.size})
+	return r.Intersect(image.Rectangle{Max: v.size})
 }
 
 // showOnly switches on those of items that are in chosen, and the others off.
