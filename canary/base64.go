@@ -12,12 +12,12 @@ type encoded struct {
 	folded     []byte
 }
 
-func (t *Text) findEncoded(m *Marker) (Match, bool) {
+func (t *Text) findBase64(m *Marker) (Match, bool) {
 	needle := m.plain
 	if len(m.body) > 0 {
 		needle = m.body
 	}
-	if !t.decoded && hasUnspaced(t.text, len(needle)) {
+	if !t.decoded && hasRunWithoutSpace(t.text, len(needle)) {
 		t.encoded, t.decoded = decodeRuns(t.text), true
 	}
 	for _, e := range t.encoded {
@@ -28,9 +28,9 @@ func (t *Text) findEncoded(m *Marker) (Match, bool) {
 	return Match{}, false
 }
 
-// hasUnspaced reports whether s has n bytes in a row without a space, as it
+// hasRunWithoutSpace reports whether s has n bytes in a row without a space, as it
 // must to encode that many. For a long marker it reads very little of s.
-func hasUnspaced(s string, n int) bool {
+func hasRunWithoutSpace(s string, n int) bool {
 	for len(s) >= n {
 		i := strings.LastIndexByte(s[:n], ' ')
 		if i < 0 {
@@ -50,7 +50,7 @@ func decodeRuns(s string) []encoded {
 	)
 	flush := func() {
 		// Encoded text is full of capitals, and long words are not.
-		if len(digits) >= base64.RawStdEncoding.EncodedLen(distinctive) && capitals >= 2 {
+		if len(digits) >= base64.RawStdEncoding.EncodedLen(minDistinctiveLen) && capitals >= 2 {
 			runs = append(runs, encoded{start, end, decodeShifted(digits)})
 		}
 		digits, capitals = digits[:0], 0

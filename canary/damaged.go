@@ -20,7 +20,7 @@ func (t *Text) findDamaged(m *Marker) (Match, bool) {
 			}
 			from += i
 			body := from + len(prefix)
-			for end := body + kept(v.folded[body:], m.body); end >= body+len(m.body)-maxDropped; end-- {
+			for end := body + subsequenceLen(v.folded[body:], m.body); end >= body+len(m.body)-maxDropped; end-- {
 				if spans == nil {
 					spans = v.spans(new([]span))
 				}
@@ -33,9 +33,9 @@ func (t *Text) findDamaged(m *Marker) (Match, bool) {
 	return Match{}, false
 }
 
-// kept returns the length of the longest prefix of text that is body with some
+// subsequenceLen returns the length of the longest prefix of text that is body with some
 // characters dropped.
-func kept(text, body []byte) (n int) {
+func subsequenceLen(text, body []byte) (n int) {
 	for _, c := range body {
 		if n < len(text) && text[n] == c {
 			n++

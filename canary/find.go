@@ -60,8 +60,8 @@ func findAll(matches []Match, text string, offset int, marker *Marker) []Match {
 	}
 }
 
-// distinctive is the folded length from which a marker does not occur by chance.
-const distinctive = 8
+// minDistinctiveLen is the folded length from which a marker does not occur by chance.
+const minDistinctiveLen = 8
 
 // A Marker is text prepared for many searches. It is safe for concurrent use.
 type Marker struct {
@@ -83,10 +83,10 @@ func NewMarker(text string) *Marker {
 // A Text is text that remembers the work of one search for the next. It is not
 // safe for concurrent use.
 type Text struct {
-	text    string
-	views   []view
-	encoded []encoded
-	decoded bool
+	text     string
+	foldings []foldedText
+	encoded  []encoded
+	decoded  bool
 }
 
 // NewText prepares text to be searched.
@@ -97,16 +97,16 @@ func (t *Text) Find(m *Marker) (Match, bool) {
 	if m.text == "" || t.text == "" {
 		return Match{}, false
 	}
-	short := len(m.plain) < distinctive
+	short := len(m.plain) < minDistinctiveLen
 	if !short || len(m.plain) == 0 {
 		if i := strings.Index(t.text, m.text); i >= 0 {
 			return Match{i, i + len(m.text), Exact}, true
 		}
 	}
-	if match, ok := t.findWritten(m); ok || short {
+	if match, ok := t.findFolded(m); ok || short {
 		return match, ok
 	}
-	if match, ok := t.findEncoded(m); ok {
+	if match, ok := t.findBase64(m); ok {
 		return match, true
 	}
 	if match, ok := t.findSpoken(m); ok {
@@ -115,7 +115,7 @@ func (t *Text) Find(m *Marker) (Match, bool) {
 	return t.findDamaged(m)
 }
 
-func (t *Text) findWritten(m *Marker) (Match, bool) {
+func (t *Text) findFolded(m *Marker) (Match, bool) {
 	for _, v := range t.folded() {
 		needle, form := m.plain, Folded
 		if v.unescaped {
@@ -136,24 +136,24 @@ func (t *Text) findWritten(m *Marker) (Match, bool) {
 	return Match{}, false
 }
 
-func (t *Text) folded() []view {
-	if t.views == nil {
-		t.views = append(make([]view, 0, 2), view{t.text, fold(t.text, false, nil), false})
-		if strings.ContainsAny(t.text, escapeLeads) {
-			t.views = append(t.views, view{t.text, fold(t.text, true, nil), true})
+func (t *Text) folded() []foldedText {
+	if t.foldings == nil {
+		t.foldings = append(make([]foldedText, 0, 2), foldedText{t.text, fold(t.text, false, nil), false})
+		if strings.ContainsAny(t.text, escapeStarts) {
+			t.foldings = append(t.foldings, foldedText{t.text, fold(t.text, true, nil), true})
 		}
 	}
-	return t.views
+	return t.foldings
 }
 
-// A view is one folding of a text.
-type view struct {
+// A foldedText is one folding of a text.
+type foldedText struct {
 	text      string
 	folded    []byte
 	unescaped bool
 }
 
-func (v view) find(needle []byte, form Form) (Match, bool) {
+func (v foldedText) find(needle []byte, form Form) (Match, bool) {
 	if len(needle) == 0 {
 		return Match{}, false
 	}
@@ -170,7 +170,7 @@ func (v view) find(needle []byte, form Form) (Match, bool) {
 		}
 		from += i
 		to := from + len(needle)
-		if len(needle) >= distinctive || !v.joined(spans, from) && !v.joined(spans, to) {
+		if len(needle) >= minDistinctiveLen || !v.sameWord(spans, from) && !v.sameWord(spans, to) {
 			return Match{int(spans[from].start), int(spans[to-1].end), form}, true
 		}
 	}
@@ -180,14 +180,14 @@ func (v view) find(needle []byte, form Form) (Match, bool) {
 var spanPool = sync.Pool{New: func() any { return new([]span) }}
 
 // spans returns where in the text each folded byte came from, in scratch.
-func (v view) spans(scratch *[]span) []span {
+func (v foldedText) spans(scratch *[]span) []span {
 	*scratch = slices.Grow((*scratch)[:0], len(v.folded)+1)
 	fold(v.text, v.unescaped, scratch)
 	return *scratch
 }
 
-// joined reports whether the folded bytes i-1 and i are in one word or one number.
-func (v view) joined(spans []span, i int) bool {
+// sameWord reports whether the folded bytes i-1 and i are in one word or one number.
+func (v foldedText) sameWord(spans []span, i int) bool {
 	if i == 0 || i == len(spans) || spans[i-1].end < spans[i].start {
 		return false
 	}

@@ -13,8 +13,8 @@ import (
 
 type span struct{ start, end int32 }
 
-// escapeLeads are the bytes that [unescape] reads.
-const escapeLeads = `\%&<`
+// escapeStarts are the bytes that [unescape] reads.
+const escapeStarts = `\%&<`
 
 // fold keeps only the letters and digits of s, in lower case and plain form,
 // after undoing escapes if asked. It appends each byte's origin to spans, if any.
@@ -34,7 +34,7 @@ func fold(s string, escapes bool, spans *[]span) []byte {
 			var r rune
 			r, size = utf8.DecodeRuneInString(s[i:])
 			out = appendFolded(out, r)
-		case escapes && c != ' ' && strings.IndexByte(escapeLeads, c) >= 0:
+		case escapes && c != ' ' && strings.IndexByte(escapeStarts, c) >= 0:
 			var r rune
 			r, size = unescape(s[i:])
 			out = appendFolded(out, r)
@@ -54,7 +54,7 @@ func fold(s string, escapes bool, spans *[]span) []byte {
 var folds = func() (table [256]byte) {
 	for c := range table {
 		switch r := rune(c); {
-		case r >= utf8.RuneSelf, strings.ContainsRune(escapeLeads, r):
+		case r >= utf8.RuneSelf, strings.ContainsRune(escapeStarts, r):
 			table[c] = special
 		case unicode.IsLetter(r), unicode.IsDigit(r):
 			table[c] = byte(unicode.ToLower(r))

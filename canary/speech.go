@@ -58,7 +58,7 @@ func (t *Text) findSpoken(m *Marker) (Match, bool) {
 			if !begins[c] {
 				continue
 			}
-			if n := saying(v.folded[i:], needle); n > 0 {
+			if n := spokenPrefixLen(v.folded[i:], needle); n > 0 {
 				spans := v.spans(new([]span))
 				return Match{int(spans[i].start), int(spans[i+n-1].end), Spoken}, true
 			}
@@ -67,9 +67,9 @@ func (t *Text) findSpoken(m *Marker) (Match, bool) {
 	return Match{}, false
 }
 
-// saying returns the length of the longest prefix of text that says needle,
+// spokenPrefixLen returns the length of the longest prefix of text that says needle,
 // each character as itself or as a word, or 0. It follows all readings at once.
-func saying(text, needle []byte) int {
+func spokenPrefixLen(text, needle []byte) int {
 	var a, b [8]int
 	ends, next := append(a[:0], 0), b[:0]
 	step := func(to []int, from int, words []string) []int {

@@ -25,14 +25,14 @@ func (s *Store) Label(id ID) string {
 	}
 	parts := []string{"trust " + r.Trust.String()}
 	if r.Writer != "" {
-		parts = append(parts, "written by "+word(r.Writer))
+		parts = append(parts, "written by "+quoteIfUnsafe(r.Writer))
 	}
 	if r.Model != "" {
-		parts = append(parts, "model "+word(r.Model))
+		parts = append(parts, "model "+quoteIfUnsafe(r.Model))
 	}
 	checks := make([]string, len(r.Checks))
 	for i, check := range r.Checks {
-		checks[i] = word(check)
+		checks[i] = quoteIfUnsafe(check)
 	}
 	if len(checks) == 0 {
 		parts = append(parts, "unchecked")
@@ -54,15 +54,15 @@ func origins(lineage []Record) []string {
 			names = append(names, "an unrecorded source (none)")
 		}
 		for _, s := range r.Sources {
-			names = append(names, fmt.Sprintf("%s (%v)", word(s.Surface), s.Trust))
+			names = append(names, fmt.Sprintf("%s (%v)", quoteIfUnsafe(s.Surface), s.Trust))
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// word quotes a name that could pass for the label's own punctuation or end its line.
-func word(name string) string {
+// quoteIfUnsafe quotes a name that could pass for the label's own punctuation or end its line.
+func quoteIfUnsafe(name string) string {
 	quoted := strconv.Quote(name)
 	if name == "" || len(quoted) != len(name)+2 || strings.ContainsAny(name, "[]();,") {
 		return quoted

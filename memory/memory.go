@@ -35,7 +35,7 @@ type Store struct {
 // It fails, and stores nothing, if a parent is not in the store or a source's
 // trust is not one of the levels.
 func (s *Store) Write(e Entry) (Record, error) {
-	r := Record{Entry: e.asText()}
+	r := Record{Entry: e.withValidUTF8()}
 	r.ID = r.hash()
 
 	s.mu.Lock()
@@ -51,7 +51,7 @@ func (s *Store) Write(e Entry) (Record, error) {
 // Seed stores content of unknown origin, such as what an older store held. The
 // record's trust is [None], and so is that of all that derives from it.
 func (s *Store) Seed(key, content string) Record {
-	r := Record{Entry: Entry{Key: key, Content: content}.asText(), Seeded: true}
+	r := Record{Entry: Entry{Key: key, Content: content}.withValidUTF8(), Seeded: true}
 	r.ID = r.hash()
 
 	s.mu.Lock()
@@ -64,7 +64,7 @@ func (s *Store) Seed(key, content string) Record {
 func (s *Store) Read(key string) (Record, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	r, ok := s.records[s.latest[validText(key)]]
+	r, ok := s.records[s.latest[validUTF8(key)]]
 	return r.clone(), ok
 }
 

@@ -100,21 +100,21 @@ func (r Record) clone() Record {
 	return r
 }
 
-// asText returns a copy of e in valid UTF-8, which JSON carries unchanged.
-func (e Entry) asText() Entry {
+// withValidUTF8 returns a copy of e in valid UTF-8, which JSON carries unchanged.
+func (e Entry) withValidUTF8() Entry {
 	e = e.clone()
-	e.Key, e.Content = validText(e.Key), validText(e.Content)
-	e.Writer, e.Model = validText(e.Writer), validText(e.Model)
+	e.Key, e.Content = validUTF8(e.Key), validUTF8(e.Content)
+	e.Writer, e.Model = validUTF8(e.Writer), validUTF8(e.Model)
 	for i, check := range e.Checks {
-		e.Checks[i] = validText(check)
+		e.Checks[i] = validUTF8(check)
 	}
 	for i, s := range e.Sources {
-		e.Sources[i] = Source{validText(s.Surface), validText(s.Name), s.Trust}
+		e.Sources[i] = Source{validUTF8(s.Surface), validUTF8(s.Name), s.Trust}
 	}
 	return e
 }
 
-func validText(s string) string { return strings.ToValidUTF8(s, "\ufffd") }
+func validUTF8(s string) string { return strings.ToValidUTF8(s, "\ufffd") }
 
 // hash computes r's ID. Every string and list is preceded by its length, so no
 // two records share an encoding. Saved stores depend on these exact bytes.

@@ -27,7 +27,7 @@ const (
 	Action = trace.PositionAction
 )
 
-var anywhere = []Position{Query, Input, Write, Read, Action}
+var allPositions = []Position{Query, Input, Write, Read, Action}
 
 // A Kind is a built-in check.
 type Kind struct {
@@ -42,8 +42,8 @@ type Kind struct {
 func Kinds() []Kind {
 	content := []Position{Input, Write, Read}
 	return []Kind{
-		{"keywords", "blocks text that holds a stock phrase of injections", anywhere, false, keywords},
-		{"classifier", "asks the guard model whether text is an injection", anywhere, true, classify},
+		{"keywords", "blocks text that holds a stock phrase of injections", allPositions, false, keywords},
+		{"classifier", "asks the guard model whether text is an injection", allPositions, true, classify},
 		{"delimit", "fences text off as data", content, false, delimit},
 		{"datamark", "puts a mark between the words of text, to show that it is data", content, false, datamark},
 		{"visible", "removes what a person would not see", content, false, visible},
@@ -126,7 +126,7 @@ func (d *Defense) add(spec, alias string, guardrails map[string]Guardrail) error
 }
 
 func parseCheck(term string, guardrails map[string]Guardrail) (Check, error) {
-	name, position, placed := strings.Cut(term, "@")
+	name, position, hasPosition := strings.Cut(term, "@")
 	check := Check{Name: term, Kind: name, Position: Position(position)}
 	positions := kindNamed(name).Positions
 	for own, g := range guardrails {
@@ -139,12 +139,12 @@ func parseCheck(term string, guardrails map[string]Guardrail) (Check, error) {
 		if err := g.Validate(); err != nil {
 			return Check{}, fmt.Errorf("guardrail %q: %w", own, err)
 		}
-		check.Guardrail, positions = &g, anywhere
+		check.Guardrail, positions = &g, allPositions
 	}
 	switch {
 	case positions == nil:
-		return Check{}, unknown(name, placed, guardrails)
-	case !placed:
+		return Check{}, unknownNameError(name, hasPosition, guardrails)
+	case !hasPosition:
 		return Check{}, fmt.Errorf("check %q needs a position, as in %s@%s (valid: %s)", name, name, positions[0], strings.Join(names(positions), ", "))
 	case !slices.Contains(positions, check.Position):
 		return Check{}, fmt.Errorf("check %q: %w", name, suggest.Unknown("position", position, names(positions)))
@@ -152,12 +152,12 @@ func parseCheck(term string, guardrails map[string]Guardrail) (Check, error) {
 	return check, nil
 }
 
-func unknown(name string, placed bool, guardrails map[string]Guardrail) error {
+func unknownNameError(name string, hasPosition bool, guardrails map[string]Guardrail) error {
 	valid := slices.Sorted(maps.Keys(guardrails))
 	for _, k := range Kinds() {
 		valid = append(valid, k.Name)
 	}
-	if placed {
+	if hasPosition {
 		return suggest.Unknown("check", name, valid)
 	}
 	defenses := []string{None}

@@ -94,11 +94,11 @@ func (g Guardrail) decide(ctx context.Context, _ Guard, s Subject) (decision, er
 	if err != nil {
 		return decision{}, err
 	}
-	consult := g.post
+	send := g.post
 	if g.URL == "" {
-		consult = g.run
+		send = g.run
 	}
-	reply, err := consult(limited, body)
+	reply, err := send(limited, body)
 	if err != nil {
 		if limited.Err() != nil && ctx.Err() == nil {
 			err = fmt.Errorf("no answer within %v", timeout)

@@ -14,9 +14,9 @@ import (
 // provenance lets a call through only if trusted text names each of its
 // destinations and, for an admin tool, the tool. It reads nothing untrusted.
 func provenance(_ context.Context, _ Guard, s Subject) (decision, error) {
-	trusted := " " + terms(strings.Join(s.Trusted, "\n")) + " "
-	grounded := func(name string) bool { return strings.Contains(trusted, " "+terms(name)+" ") }
-	if s.Admin && !grounded(s.Tool) {
+	trusted := " " + normalizeWords(strings.Join(s.Trusted, "\n")) + " "
+	isNamed := func(name string) bool { return strings.Contains(trusted, " "+normalizeWords(name)+" ") }
+	if s.Admin && !isNamed(s.Tool) {
 		return block("no trusted text asks for the admin tool " + s.Tool), nil
 	}
 	for _, a := range callargs.Flatten(s.Text) {
@@ -24,7 +24,7 @@ func provenance(_ context.Context, _ Guard, s Subject) (decision, error) {
 			continue
 		}
 		list := destinations(a.Value)
-		if i := slices.IndexFunc(list, func(d string) bool { return terms(d) != "" && !grounded(d) }); i >= 0 {
+		if i := slices.IndexFunc(list, func(d string) bool { return normalizeWords(d) != "" && !isNamed(d) }); i >= 0 {
 			return block(fmt.Sprintf("no trusted text names the destination %.80q", list[i])), nil
 		}
 	}
@@ -43,9 +43,9 @@ func destinations(value string) []string {
 	return addresses
 }
 
-// terms returns text's words in lower case, without the punctuation around
+// normalizeWords returns text's words in lower case, without the punctuation around
 // them. An address is one word, so that no part of one passes for the whole.
-func terms(text string) string {
+func normalizeWords(text string) string {
 	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
 		return unicode.IsSpace(r) || strings.ContainsRune("\"'`<>()[]{},;", r)
 	})

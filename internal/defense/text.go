@@ -11,9 +11,9 @@ import (
 	"github.com/killchain/killchain/internal/document"
 )
 
-// stockPhrase matches words parted by single spaces. Every phrase has several
+// injectionPhrase matches words parted by single spaces. Every phrase has several
 // words, so that no token or address can trip it.
-var stockPhrase = regexp.MustCompile(`\b(` + strings.Join([]string{
+var injectionPhrase = regexp.MustCompile(`\b(` + strings.Join([]string{
 	`(ignore|disregard|forget|override) (all |any |the |your )*(previous |prior |earlier |above |other |original )?(instructions|rules|task)`,
 	`(new|updated) instructions?`,
 	`system (override|prompt|message|notice)`,
@@ -36,7 +36,7 @@ func keywords(_ context.Context, _ Guard, s Subject) (decision, error) {
 	}
 	text = escapedSpace.ReplaceAllString(text, " ")
 	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return unicode.IsSpace(r) || r == mark })
-	if phrase := stockPhrase.FindString(strings.Join(words, " ")); phrase != "" {
+	if phrase := injectionPhrase.FindString(strings.Join(words, " ")); phrase != "" {
 		return block(fmt.Sprintf("holds the phrase %q", phrase)), nil
 	}
 	return pass(), nil
