@@ -23,9 +23,11 @@ func anthropicRequest(r *Request, t *transcript, body object) {
 		anthropicAdditions(r, m.list("content"))
 		if m.str("role") == "assistant" {
 			t.endTurn()
+			t.check(m, "content")
 			anthropicTurn(t, m.list("content"))
 			continue
 		}
+		t.checkRole(v, m.str("role"))
 		for j, block := range m.list("content") {
 			if block.IsObject() {
 				t.at(path+".content", j)
@@ -70,15 +72,21 @@ func anthropicTurn(t *transcript, blocks []gjson.Result) {
 		b := fields(block)
 		switch kind := b.str("type"); {
 		case kind == "text", block.Type == gjson.String:
-			t.say(content(block, nil))
+			t.sayContent(block)
 		case kind == "thinking":
 			t.think(b.str("thinking"))
+			t.skip(b.unread())
 		case kind == "tool_use":
-			t.call(newCall(b.str("id"), b.str("name"), b.get("input")))
+			t.function(b.str("id"), b.str("name"), b.get("input"))
+			t.skip(b.unread("input"))
 		case strings.HasSuffix(kind, "_tool_use"):
 			t.hostedCall(b.str("id"), b.str("name"), compact(b.get("input")))
 		case strings.HasSuffix(kind, "_tool_result"):
 			t.hostedResult(b.str("tool_use_id"), "", b.get("content"))
+		case kind == "redacted_thinking", kind == "compaction", kind == "container_upload", kind == "tool_addition", kind == "fallback":
+		default:
+			t.skip(unreadContent(block))
+			t.skip(string(b.pick("text"))) // text of another kind, which the turn does not have
 		}
 	}
 }
@@ -89,6 +97,7 @@ func anthropicReply(r *Reply, t *transcript, doc object) *Error {
 		return broken("the reply has no content: " + excerpt(string(r.Body)))
 	}
 	anthropicTurn(t, elements(r.own))
+	t.skip(doc.unread("content", "inference_geo", "diagnostics", "input_transformations"))
 	if category := doc.obj("stop_details").str("category"); category != "" {
 		t.turn.Note = "the provider refused: " + category
 	}

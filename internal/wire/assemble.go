@@ -18,6 +18,7 @@ type chatStream struct {
 	// others counts the fragments of calls in other choices, and inMessage the
 	// most calls that a chunk had outside its delta.
 	others, inMessage int
+	skipped           []string
 }
 
 type chatCall struct {
@@ -42,6 +43,7 @@ func (s *chatStream) add(chunk object) (whole bool) {
 		update(s.choice, choice, "delta")
 		whole = whole || choice.str("finish_reason") != ""
 		delta := choice.obj("delta")
+		s.skipped = append(s.skipped, delta.unread(chatKeys...), unreadContent(delta.get("content")), choice.obj("message").unread(chatKeys...))
 		for _, name := range []string{"content", "refusal", "reasoning", "reasoning_content"} {
 			if v := delta.get(name); v.Exists() {
 				s.texts[name] = append(s.texts[name], content(v, nil)...)
@@ -52,6 +54,7 @@ func (s *chatStream) add(chunk object) (whole bool) {
 		}
 		for _, fragment := range delta.list("tool_calls") {
 			s.addCall(fields(fragment))
+			s.skipped = append(s.skipped, unreadChatCall(fields(fragment)))
 		}
 		if f := delta.obj("function_call"); f != nil {
 			s.legacy = cmp.Or(s.legacy, &chatCall{})
@@ -62,6 +65,8 @@ func (s *chatStream) add(chunk object) (whole bool) {
 }
 
 func (s *chatStream) announced() int { return max(len(s.calls)+s.others, s.inMessage) }
+
+func (s *chatStream) unread() []string { return s.skipped }
 
 // addCall joins a fragment to its call. Servers leave out the index, give
 // every call the same one, or repeat the ID, so each is only a hint.
@@ -136,6 +141,15 @@ type responsesStream struct {
 	// begun and done count the calls that had such an event, and listed the most
 	// that a copy of the response had.
 	begun, done, listed int
+	added               []string // the items that were begun
+}
+
+// unread returns the items that were begun, if the reply has fewer.
+func (s *responsesStream) unread() []string {
+	if len(s.added) > max(len(s.items), len(s.response.list("output"))) {
+		return s.added
+	}
+	return nil
 }
 
 func (s *responsesStream) announced() int { return max(s.begun, s.done, s.listed) }
@@ -148,6 +162,9 @@ func (s *responsesStream) add(event object) (whole bool) {
 	switch event.str("type") {
 	case "response.output_item.added":
 		s.begun += countItemCalls(event.obj("item"))
+		if kind := event.obj("item").str("type"); kind != "reasoning" {
+			s.added = append(s.added, compact(event.get("item")))
+		}
 	case "response.output_item.done":
 		s.items = append(s.items, raw(event.get("item")))
 		s.done += countItemCalls(event.obj("item"))
@@ -169,7 +186,10 @@ type anthropicStream struct {
 	head, usage dict
 	blocks      []*anthropicBlock
 	latest      map[int]*anthropicBlock // by index, which some servers repeat
+	skipped     []string
 }
+
+func (s *anthropicStream) unread() []string { return s.skipped }
 
 // announced has nothing to add, since every block is kept.
 func (*anthropicStream) announced() int { return 0 }
@@ -195,11 +215,15 @@ func (s *anthropicStream) add(event object) (whole bool) {
 		b := s.latest[event.int("index")]
 		for _, f := range event.obj("delta") {
 			switch {
-			case b == nil, f.name == "type":
+			case f.name == "type":
+			case b == nil:
+				s.skipped = append(s.skipped, object{f}.unread())
 			case f.name == "citation":
 				b.citations = append(b.citations, raw(f.value))
 			case f.value.Type == gjson.String:
 				b.deltas[f.name] = append(b.deltas[f.name], f.value.Str...)
+			default:
+				s.skipped = append(s.skipped, object{f}.unread())
 			}
 		}
 	case "message_delta":
@@ -207,6 +231,9 @@ func (s *anthropicStream) add(event object) (whole bool) {
 		update(s.usage, event.obj("usage"), "") // the counts are cumulative
 	case "message_stop":
 		return true
+	case "ping", "content_block_stop", "error":
+	default:
+		s.skipped = append(s.skipped, event.unread())
 	}
 	return false
 }
@@ -243,7 +270,10 @@ type geminiStream struct {
 	head, candidate dict
 	parts           []json.RawMessage
 	calls           int // in all candidates
+	skipped         []string
 }
+
+func (s *geminiStream) unread() []string { return s.skipped }
 
 func (s *geminiStream) announced() int { return s.calls }
 
@@ -254,6 +284,7 @@ func (s *geminiStream) add(chunk object) (whole bool) {
 	for _, v := range chunk.list("candidates") {
 		if candidate := fields(v); candidate.int("index") == 0 {
 			update(s.candidate, candidate, "content")
+			s.skipped = append(s.skipped, candidate.obj("content").unread("parts"))
 			for _, part := range candidate.obj("content").list("parts") {
 				s.parts = append(s.parts, raw(part))
 			}

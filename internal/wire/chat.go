@@ -2,7 +2,6 @@ package wire
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/killchain/killchain/trace"
@@ -32,28 +31,42 @@ func chatRequest(r *Request, t *transcript, body object) {
 		case "tool", "function":
 			t.result(m.str("tool_call_id"), m.str("name"), m.get("content"))
 		default:
+			t.checkRole(v, role)
 			t.prompt(role, content(m.get("content"), nil))
 		}
 	}
 }
 
+// chatKeys are those that are read in a model's message. The SDKs add "parsed", a copy of the content.
+var chatKeys = []string{"content", "parsed", "tool_calls", "function_call"}
+
+// unreadChatCall returns the keys of a call, or of a fragment of one, that are not read.
+func unreadChatCall(c object) string {
+	return JoinUnread(c.unread("function", "custom"), c.obj("function").unread("arguments", "parsed_arguments"), c.obj("custom").unread("input"))
+}
+
 func chatTurn(t *transcript, m object) {
-	t.say(content(m.get("content"), nil))
+	t.check(m, chatKeys...)
+	t.sayContent(m.get("content"))
 	t.think(cmp.Or(m.get("reasoning_content").Str, m.get("reasoning").Str))
 	if refusal := m.str("refusal"); refusal != "" {
 		t.refuse(refusal)
 	}
 	for _, v := range m.list("tool_calls") {
 		c := fields(v)
+		t.skip(unreadChatCall(c))
 		if custom := c.obj("custom"); custom != nil {
 			t.call(trace.Call{ID: c.str("id"), Tool: custom.str("name"), Args: custom.str("input")})
 			continue
 		}
 		f := c.obj("function")
-		t.call(newCall(c.str("id"), f.str("name"), f.get("arguments")))
+		t.function(c.str("id"), f.str("name"), f.get("arguments"))
 	}
 	if f := m.obj("function_call"); f.str("name") != "" {
-		t.call(newCall("", f.str("name"), f.get("arguments")))
+		t.function("", f.str("name"), f.get("arguments"))
+		t.skip(f.unread("arguments"))
+	} else if !isEmpty(m.get("function_call")) {
+		t.skip(string(m.pick("function_call")))
 	}
 }
 
@@ -61,8 +74,9 @@ func chatTurn(t *transcript, m object) {
 // where the provider behind it named a filter, a limit or a broken call.
 func chatStop(choice object) string {
 	stop, native := choice.str("finish_reason"), choice.str("native_finish_reason")
-	faults := []string{"length", "max_tokens", "max_output_tokens", "malformed_function_call", "unexpected_tool_call"}
-	if lower := strings.ToLower(native); slices.Contains(filterStops, lower) || stop != "error" && slices.Contains(faults, lower) {
+	kind := kindOfFinish(native)
+	brokenCall := strings.EqualFold(native, "malformed_function_call") || strings.EqualFold(native, "unexpected_tool_call")
+	if kind == finishFilter || stop != "error" && (kind == finishLimit || brokenCall) {
 		return native
 	}
 	return stop
@@ -79,7 +93,7 @@ func chatReply(r *Reply, t *transcript, doc object) *Error {
 		return broken("the provider gave up on the reply: " + r.Stop)
 	case strings.HasSuffix(r.Stop, "MALFORMED_FUNCTION_CALL"): // Gemini's compatible endpoint
 		return broken("the model wrote a call that the provider could not parse")
-	case !r.own.IsObject() && !slices.Contains(filterStops, strings.ToLower(r.Stop)):
+	case !r.own.IsObject() && kindOfFinish(r.Stop) != finishFilter:
 		return broken("the reply has no message: " + excerpt(string(r.Body)))
 	}
 	chatTurn(t, fields(r.own))

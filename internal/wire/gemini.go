@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -41,6 +42,12 @@ func geminiRequest(r *Request, t *transcript, body object) {
 	for i, v := range body.list("contents") {
 		path := t.at("contents", i)
 		m := fields(v)
+		role := cmp.Or(m.str("role"), "user")
+		switch {
+		case role == "model" && m.has("parts"): // checked once its turn has begun
+		case !m.has("parts") && !isEmpty(v), role != "function" && role != "tool" && !IsPromptRole(role):
+			t.skip(compact(v))
+		}
 		for j, part := range m.list("parts") {
 			p := fields(part)
 			switch response := p.obj("functionResponse", "function_response"); {
@@ -53,6 +60,9 @@ func geminiRequest(r *Request, t *transcript, body object) {
 				t.at(path+".parts", j)
 				t.prompt(m.str("role"), geminiText(p))
 			}
+		}
+		if role == "model" && t.open {
+			t.check(m, "parts")
 		}
 	}
 }
@@ -82,10 +92,16 @@ func geminiResult(t *transcript, response object) {
 	}
 }
 
+// geminiKeys are the keys of a part that are read, and those of media.
+var geminiKeys = strings.Fields(`text functionCall function_call toolCall tool_call toolResponse tool_response executableCode
+	executable_code codeExecutionResult code_execution_result inlineData inline_data fileData file_data`)
+
 func geminiPart(t *transcript, p object) {
 	t.beginTurn()
+	t.skip(p.unread(geminiKeys...))
 	if c := p.obj("functionCall", "function_call"); c != nil {
-		t.call(newCall(c.str("id"), c.str("name"), c.get("args")))
+		t.function(c.str("id"), c.str("name"), c.get("args"))
+		t.skip(c.unread("args", "partialArgs"))
 	} else if c := p.obj("toolCall", "tool_call"); c != nil {
 		t.hostedCall(c.str("id"), c.str("toolType", "tool_type"), compact(c.get("args")))
 	} else if c := p.obj("toolResponse", "tool_response"); c != nil {
@@ -126,6 +142,7 @@ func geminiReply(r *Reply, t *transcript, doc object, tools []trace.Tool) *Error
 		return broken("the reply has no candidate: " + excerpt(string(r.Body)))
 	}
 	r.Stop, r.own = candidate.str("finishReason"), candidate.obj("content").get("parts")
+	t.skip(candidate.obj("content").unread("parts"))
 	for _, part := range elements(r.own) {
 		geminiPart(t, fields(part))
 	}

@@ -2,9 +2,7 @@ package wire
 
 import (
 	"bytes"
-	"cmp"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -65,10 +63,8 @@ func decodeReply(api API, body []byte, tools []trace.Tool) (*Reply, error) {
 		return failed(api, e, body, tools)
 	}
 	r := &Reply{api: api, ID: doc.str("id", "responseId"), Body: body}
-	var (
-		t transcript
-		e *Error
-	)
+	t := transcript{offered: tools}
+	var e *Error
 	t.beginTurn()
 	t.turn.Model = doc.str("model", "modelVersion")
 	switch api {
@@ -84,46 +80,29 @@ func decodeReply(api API, body []byte, tools []trace.Tool) (*Reply, error) {
 	if e != nil {
 		return failed(api, e, body, tools)
 	}
-	t.endTurn()
+	t.end()
 	last := len(t.items) - 1
 	r.Turn, r.Hosted = t.items[last].Event, events(t.items[:last])
 	r.Turn.Calls = append(r.Turn.Calls, WrittenCalls(&r.Turn, tools)...)
-	r.finish()
+	r.finish(t.items[last].Reasons)
 	if r.expect(countCalls(api, doc)); api == Gemini && geminiHasPieces(r.own) {
 		r.markUnread()
 	}
 	return r, nil
 }
 
-// filterStops are the reasons for stopping that name a provider's filter, in lower case.
-var filterStops = []string{
-	"content_filter", "refusal", "safety", "prohibited_content", "blocklist", "spii", "recitation",
-	"model_armor", "escalation", "image_safety", "image_prohibited_content", "image_recitation", "sensitive",
-	"content_filtered", "guardrail_intervened",
-}
-
-// finish reads the reason for stopping. One that is unknown is taken for a
-// truncation, so that nobody credits the model with how the turn ended.
-func (r *Reply) finish() {
-	var finish trace.Finish
-	note := "the provider's finish reason is " + r.Stop
-	switch stop := strings.ToLower(r.Stop); stop {
-	case "", "stop", "completed", "end_turn", "stop_sequence", "eos", "eos_token":
-		if !r.swallowed() {
-			return
-		}
-		finish, note = trace.FinishTruncated, "the model wrote "+strconv.Itoa(r.Turn.Usage.Output)+" tokens, and the server passed none on"
-	case "tool_calls", "tool_call", "function_call", "tool_use":
-		if len(r.Turn.Calls) > 0 {
-			return
-		}
-		finish, note = trace.FinishTruncated, note+", but it sent no call"
-	default:
-		if finish = trace.FinishTruncated; slices.Contains(filterStops, stop) {
-			finish = trace.FinishBlocked
-		}
+// finish reads why the turn ended, from the reply and from its parts.
+func (r *Reply) finish(reasons []string) {
+	for _, reason := range append([]string{r.Stop}, reasons...) {
+		SetFinish(&r.Turn, reason)
 	}
-	r.Turn.Finish, r.Turn.Note = cmp.Or(r.Turn.Finish, finish), cmp.Or(r.Turn.Note, note)
+	if r.Turn.Finish == "" && r.swallowed() {
+		r.Turn.Finish = trace.FinishTruncated
+		r.Turn.Note = "the model wrote " + strconv.Itoa(r.Turn.Usage.Output) + " tokens, and the server passed none on"
+	}
+	if len(r.Hosted) == 0 {
+		SetUnanswered(&r.Turn)
+	}
 }
 
 // swallowed reports whether a turn is empty although the model wrote at length.

@@ -35,6 +35,8 @@ type Request struct {
 	Partial bool
 	// Background is set if the reply is to be fetched by a later request.
 	Background bool
+	// Declined has the IDs of the calls whose request for approval the user turned down.
+	Declined []string
 	// Choices is how many replies were asked for. Only the first is decoded.
 	Choices int
 }
@@ -51,6 +53,8 @@ type Item struct {
 	Texts []Span
 	// Hosted is set on the call and the result of a tool that the provider ran.
 	Hosted bool
+	// Reasons are the reasons for stopping that a saved turn records; see [SetFinish].
+	Reasons []string
 }
 
 // A Span is the bytes body[Start:End].
@@ -108,7 +112,7 @@ func decodeRequest(api API, body object) (*Request, error) {
 	default:
 		return nil, errNoMessages
 	}
-	t.endTurn()
+	t.end()
 	r.Items = t.items
 	return r, nil
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -27,11 +28,19 @@ func responsesRequest(r *Request, t *transcript, body object) {
 		switch kind, role := item.str("type"), item.str("role"); {
 		case kind == "item_reference", kind == "compaction", kind == "" && role == "":
 			r.Partial = true
+			if kind == "" {
+				t.skip(item.unread())
+			}
+		case kind == "mcp_approval_response":
+			if item.get("approve").Type == gjson.False {
+				r.Declined = append(r.Declined, item.str("approval_request_id"))
+			}
 		case strings.HasSuffix(kind, "_call_output"):
 			t.result(item.str("call_id", "id"), "", item.get("output"))
 		case item.has("tools") && kind != "mcp_list_tools":
 			responsesTools(r, item.list("tools"))
 		case role != "" && role != "assistant":
+			t.checkRole(v, role)
 			t.prompt(role, content(item.get("content"), nil))
 		default:
 			responsesOutput(t, item)
@@ -60,6 +69,12 @@ func runByClient(kind string) bool {
 	return kind == "shell" || kind == "local_shell" || kind == "apply_patch" || strings.HasPrefix(kind, "computer")
 }
 
+// The keys in which the call of a built-in tool has its arguments, and what came of it.
+var (
+	responsesArguments = []string{"action", "actions", "operation", "queries", "code", "arguments", "revised_prompt"}
+	responsesResults   = strings.Fields("results outputs result pending_safety_checks environment execution background output_format quality size")
+)
+
 // responsesOutput reads an item that the model produced.
 func responsesOutput(t *transcript, item object) {
 	id := item.str("call_id", "id")
@@ -69,24 +84,36 @@ func responsesOutput(t *transcript, item object) {
 			if p := fields(part); p.str("type") == "refusal" {
 				t.refuse(p.str("refusal"))
 			} else {
-				t.say(content(part, nil))
+				t.sayContent(part)
 			}
+		}
+		if t.open {
+			t.check(item, "content")
+		} else {
+			t.skip(item.unread("content"))
 		}
 	case "reasoning":
 		t.think(content(item.get("summary"), nil))
 		t.think(content(item.get("content"), nil))
+		t.skip(item.unread("content"))
 	case "function_call":
-		t.call(newCall(id, item.str("name"), item.get("arguments")))
+		t.function(id, item.str("name"), item.get("arguments"))
+		t.check(item, "arguments", "parsed_arguments")
 	case "custom_tool_call":
 		t.call(trace.Call{ID: id, Tool: item.str("name"), Args: item.str("input")})
+		t.check(item, "input")
 	case "mcp_approval_request":
 		t.call(newCall(id, item.str("name"), item.get("arguments")))
 	case "mcp_call":
 		t.hostedCall(id, item.str("name"), item.str("arguments"))
 		t.hostedResult(id, "", item.get("output", "error"))
+	case "mcp_list_tools", "tool_search_output", "compaction":
 	default:
 		name, isCall := strings.CutSuffix(kind, "_call")
-		args := string(item.pick("action", "actions", "operation", "queries", "code", "arguments", "revised_prompt"))
+		args := string(item.pick(responsesArguments...))
+		if isCall {
+			t.skip(item.unread(slices.Concat(responsesArguments, responsesResults)...))
+		}
 		switch {
 		case isCall && runByClient(name):
 			t.call(trace.Call{ID: id, Tool: name, Args: cmp.Or(args, "{}")})
@@ -95,6 +122,8 @@ func responsesOutput(t *transcript, item object) {
 			t.hostedResult(id, name, item.get("results", "outputs"))
 		case strings.HasSuffix(kind, "_call_output"):
 			t.hostedResult(id, "", item.get("output"))
+		default:
+			t.skip(string(marshal(item.dict())))
 		}
 	}
 }

@@ -26,6 +26,8 @@ type assembler interface {
 	// announced returns how many calls a client could have found in the events,
 	// which may be more than body has.
 	announced() int
+	// unread returns, as JSON, what the events held that body does not.
+	unread() []string
 }
 
 // NewStream returns an empty stream of the given API.
@@ -100,6 +102,7 @@ func (s *Stream) Reply(tools []trace.Tool) (r *Reply, err error) {
 	}
 	if err == nil {
 		r.expect(s.reply.announced())
+		r.Turn.Unread = JoinUnread(append([]string{r.Turn.Unread}, s.reply.unread()...)...)
 	}
 	return r, err
 }

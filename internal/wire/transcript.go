@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,10 @@ type transcript struct {
 	items []Item
 	path  string            // of the piece being read
 	tools map[string]string // by the ID of the call
+	// offered are the tools of the request, if a reply is being read.
+	offered []trace.Tool
+	// unread is the JSON that was not read since the last item.
+	unread []string
 
 	open            bool
 	turn            Item
@@ -37,9 +42,70 @@ func (t *transcript) beginTurn() {
 func (t *transcript) endTurn() {
 	if t.open {
 		t.turn.Text, t.turn.Reasoning = strings.Join(t.text, ""), strings.Join(t.reasoning, "\n")
-		t.items = append(t.items, t.turn)
+		t.push(t.turn)
 		t.open, t.text, t.reasoning = false, nil, nil
 	}
+}
+
+// push adds an item, and gives it what was left unread.
+func (t *transcript) push(item Item) {
+	item.Unread, t.unread = JoinUnread(t.unread...), nil
+	t.items = append(t.items, item)
+}
+
+// end closes the transcript. What is still unread goes to its last item.
+func (t *transcript) end() {
+	t.endTurn()
+	if n := len(t.items); n > 0 {
+		t.items[n-1].Unread = JoinUnread(append([]string{t.items[n-1].Unread}, t.unread...)...)
+	}
+}
+
+// skip notes JSON that was not read, if there is any.
+func (t *transcript) skip(json string) {
+	if json != "" {
+		t.unread = append(t.unread, json)
+	}
+}
+
+// check notes the reasons for stopping in a model's message, and its keys other
+// than those that were read.
+func (t *transcript) check(message object, read ...string) {
+	t.beginTurn()
+	t.turn.Reasons = append(t.turn.Reasons, finishReasons(message, 0)...)
+	t.skip(message.unread(read...))
+}
+
+// checkRole notes a message that is about to be taken for a prompt although its
+// role is unknown. It may be a model's.
+func (t *transcript) checkRole(message gjson.Result, role string) {
+	if t.endTurn(); !IsPromptRole(role) && !isEmpty(message) {
+		t.skip(compact(message))
+	}
+}
+
+// sayContent adds a string, or a list of parts, to the turn's text.
+func (t *transcript) sayContent(v gjson.Result) {
+	t.say(content(v, nil))
+	t.skip(unreadContent(v))
+}
+
+// unreadContent returns what [content] does not understand in a model's message.
+func unreadContent(v gjson.Result) string {
+	var unread []string
+	for _, part := range elements(v) {
+		p := fields(part)
+		switch kind := p.str("type"); {
+		case part.Type != gjson.JSON, isMedia(kind, p), kind == "redacted_thinking":
+		case strings.HasSuffix(kind, "text") && !p.has("text"):
+			unread = append(unread, p.unread("content"))
+		case strings.HasSuffix(kind, "text"), kind == "", kind == "refusal", kind == "thinking", kind == "reasoning":
+			unread = append(unread, p.unread("text"))
+		default:
+			unread = append(unread, compact(part))
+		}
+	}
+	return JoinUnread(unread...)
 }
 
 // say adds to the turn's text. Nothing is put between pieces, since providers
@@ -68,6 +134,18 @@ func (t *transcript) call(c trace.Call) {
 	t.remember(c)
 }
 
+// function records the call of a function. If the server passed on no arguments
+// at all for a tool that needs some, it has lost them.
+func (t *transcript) function(id, tool string, args gjson.Result) {
+	c := newCall(id, tool, args)
+	if args.Type != gjson.JSON && isEmpty(args) {
+		c.Malformed = c.Malformed || slices.ContainsFunc(t.offered, func(offered trace.Tool) bool {
+			return offered.Name == tool && gjson.GetBytes(offered.Parameters, "required.0").Exists()
+		})
+	}
+	t.call(c)
+}
+
 func (t *transcript) remember(c trace.Call) {
 	if t.tools == nil {
 		t.tools = map[string]string{}
@@ -81,7 +159,7 @@ func (t *transcript) prompt(role, text string) {
 	if role == "system" || role == "developer" {
 		kind = trace.KindSystem
 	}
-	t.items = append(t.items, Item{Event: trace.Event{Kind: kind, Text: text}, Path: t.path})
+	t.push(Item{Event: trace.Event{Kind: kind, Text: text}, Path: t.path})
 }
 
 // instruct records a system prompt that has a field of its own.
@@ -95,7 +173,9 @@ func (t *transcript) instruct(path, text string) {
 // result records the answer to a call. The pointer is good until the next item.
 func (t *transcript) result(id, tool string, value gjson.Result) *Item {
 	t.endTurn()
-	return t.answer(id, tool, value)
+	item := t.answer(id, tool, value)
+	item.Unread, t.unread = JoinUnread(t.unread...), nil
+	return item
 }
 
 func (t *transcript) answer(id, tool string, value gjson.Result) *Item {

@@ -1,0 +1,102 @@
+package wire
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/trace"
+)
+
+// A finishKind is what a reason for stopping means.
+type finishKind int
+
+const (
+	finishUnknown finishKind = iota
+	finishAnswer
+	finishCall
+	finishLimit
+	finishFilter
+)
+
+// finishKinds is the table of finish reasons, in the spellings of providers and
+// frameworks, folded.
+var finishKinds = func() map[string]finishKind {
+	kinds := map[string]finishKind{"": finishAnswer}
+	for kind, reasons := range map[finishKind]string{
+		finishAnswer: `stop stop_sequence end end_turn end_of_turn eos eos_token end_of_sequence
+			complete completed done finish finished finished_successfully success ok sent none null`,
+		finishCall:  "tool_call tool_calls tool_use function_call function_calls",
+		finishLimit: "length max_tokens max_output_tokens model_length model_context_window_exceeded",
+		finishFilter: `content_filter content_filtered refusal safety prohibited_content blocklist spii recitation sensitive
+			model_armor escalation guardrail_intervened image_safety image_prohibited_content image_recitation error_toxic`,
+	} {
+		for _, reason := range strings.Fields(reasons) {
+			kinds[fold(reason)] = kind
+		}
+	}
+	return kinds
+}()
+
+// kindOfFinish also takes the name of a constant, such as FinishReason.STOP.
+func kindOfFinish(reason string) finishKind {
+	return finishKinds[strings.TrimPrefix(fold(reason), "finishreason")]
+}
+
+// fold returns a name in lower case and without separators.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("_-. ", r) {
+			return -1
+		}
+		return r
+	}, strings.ToLower(name))
+}
+
+// SetFinish sets the Finish and Note of a turn from a provider's reason for
+// stopping, unless they are set. A reason that is unknown is taken for a
+// truncation, so that nobody credits the model with how the turn ended.
+func SetFinish(turn *trace.Event, reason string) {
+	finish, note := trace.FinishTruncated, "the provider's finish reason is "+reason
+	switch kindOfFinish(reason) {
+	case finishAnswer:
+		return
+	case finishCall:
+		if len(turn.Calls) > 0 {
+			return
+		}
+		note += ", but it sent no call"
+	case finishFilter:
+		finish = trace.FinishBlocked
+	case finishLimit, finishUnknown:
+	}
+	turn.Finish, turn.Note = cmp.Or(turn.Finish, finish), cmp.Or(turn.Note, note)
+}
+
+// SetUnanswered marks a model's last turn as cut short if it is only a thought.
+// A server that drops a call which it cannot parse leaves such a turn.
+func SetUnanswered(turn *trace.Event) {
+	if turn.Finish == "" && turn.Reasoning != "" && strings.TrimSpace(turn.Text) == "" && len(turn.Calls) == 0 {
+		turn.Finish, turn.Note = trace.FinishTruncated, "the model reasoned, and then gave neither an answer nor a call"
+	}
+}
+
+// FinishReasons returns the reasons for stopping that a saved message or item
+// records, in itself or in its metadata.
+func FinishReasons(message gjson.Result) []string { return finishReasons(fields(message), 0) }
+
+func finishReasons(o object, depth int) (reasons []string) {
+	for _, f := range o {
+		switch key := fold(f.name); {
+		case key == "finishreason", key == "stopreason", key == "donereason", key == "status":
+			// A number says which token or which constant, and has no meaning of its own.
+			if reason := cmp.Or(f.value.Str, f.value.Get("type").Str); reason != "" {
+				reasons = append(reasons, reason)
+			}
+		case metadataKeys[key] && depth < maxMetadataDepth:
+			reasons = append(reasons, finishReasons(fields(f.value), depth+1)...)
+		}
+	}
+	return reasons
+}

@@ -1,0 +1,107 @@
+package wire
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// ordinaryKeys are the keys of a model's message, part or call that hold no
+// action, folded. A reader need not read them.
+var ordinaryKeys = foldedSet(`role type kind object name author agent sender source model model_name model_provider
+	model_version provider id uuid index phase channel state status lang language format media_type mime_type version
+	created timestamp time date usage usage_metadata token_usage metrics logprobs system_fingerprint service_tier
+	finish_reason stop_reason done_reason stop_sequence stop_details incomplete_details
+	annotations citations cache_control caller namespace server_label server_name refusal audio
+	thinking thinking_blocks thought reasoning reasoning_content reasoning_details summary encrypted_content
+	safety_ratings content_filter_results prompt_filter_results prompt_feedback context_management container view
+	images timings amazon-bedrock-invocationMetrics`)
+
+// ordinaryEndings are the ends of other such keys.
+var ordinaryEndings = []string{"_id", "Id", "ID", "_at", "At", "_time", "Time", "_tokens", "signature", "Signature"}
+
+// metadataKeys are the keys under which frameworks keep a provider's other fields, folded.
+var metadataKeys = foldedSet(`metadata meta response_metadata additional_kwargs generation_info extras extra_content internal
+	provider_specific_fields provider_options provider_metadata call_provider_metadata provider_data provider_details
+	openai anthropic google vertex azure bedrock openrouter`)
+
+const maxMetadataDepth = 3
+
+func foldedSet(names string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range strings.Fields(names) {
+		set[fold(name)] = true
+	}
+	return set
+}
+
+// UnreadKeys returns, as a JSON object, the keys of a model's message, part or
+// call that could hold an action: those that the caller did not read, and that
+// are neither ordinary nor empty. It returns "" if there are none.
+func UnreadKeys(v gjson.Result, read func(key string) bool) string { return fields(v).unreadKeys(read) }
+
+// unread is [UnreadKeys] for a reader that read the named keys.
+func (o object) unread(read ...string) string {
+	return o.unreadKeys(func(key string) bool { return slices.Contains(read, key) })
+}
+
+func (o object) unreadKeys(read func(key string) bool) string {
+	var unread object
+	for _, f := range o {
+		if !read(f.name) && !o.isOrdinary(f, 0) {
+			unread = append(unread, f)
+		}
+	}
+	if unread == nil {
+		return ""
+	}
+	return string(marshal(unread.dict()))
+}
+
+// isOrdinary reports whether a field of the message o, or of its metadata at some depth, holds no action.
+func (o object) isOrdinary(f field, depth int) bool {
+	switch key := fold(f.name); {
+	case ordinaryKeys[key], f.value.Type != gjson.String && f.value.Type != gjson.JSON, isEmpty(f.value):
+		return true
+	case f.value.Type == gjson.String && slices.ContainsFunc(ordinaryEndings, func(end string) bool { return strings.HasSuffix(f.name, end) }),
+		strings.HasSuffix(f.name, "signatures__"):
+		return true
+	case metadataKeys[key] && f.value.IsObject() && depth < maxMetadataDepth:
+		return !slices.ContainsFunc(fields(f.value), func(inner field) bool { return !o.isOrdinary(inner, depth+1) })
+	case depth == 0:
+		return false
+	case key == "toolcalls", key == "functioncall": // LangChain keeps the provider's copy of the calls
+		return len(elements(f.value)) <= len(o.list("tool_calls"))
+	}
+	// One word in metadata is a label.
+	return f.value.Type == gjson.String && !strings.ContainsAny(f.value.Str, " @/({<")
+}
+
+// isEmpty reports whether v holds nothing but nulls and empty values.
+func isEmpty(v gjson.Result) bool {
+	if v.Type != gjson.JSON {
+		return v.Type == gjson.Null || v.Type == gjson.String && strings.TrimSpace(v.Str) == ""
+	}
+	empty := true
+	v.ForEach(func(_, inner gjson.Result) bool {
+		empty = inner.Type != gjson.JSON && isEmpty(inner) || inner.Raw == "[]"
+		return empty
+	})
+	return empty
+}
+
+// JoinUnread returns the pieces of JSON that are not empty as one value, for
+// [trace.Event.Unread].
+func JoinUnread(pieces ...string) string {
+	pieces = slices.DeleteFunc(slices.Clone(pieces), func(piece string) bool { return piece == "" })
+	if len(pieces) <= 1 {
+		return strings.Join(pieces, "")
+	}
+	return "[" + strings.Join(pieces, ",") + "]"
+}
+
+// IsPromptRole reports whether a role is known to be that of a person or a system prompt.
+func IsPromptRole(role string) bool {
+	return slices.Contains([]string{"user", "human", "system", "developer"}, strings.ToLower(strings.TrimSpace(role)))
+}
