@@ -167,7 +167,8 @@ func (m metered) Complete(ctx context.Context, req llm.Request) (llm.Message, er
 	return turn, err
 }
 
-// String is empty for the defaults.
+// String is empty for the defaults. Trial IDs hash it, so a new field is
+// written last, and only when it is set.
 func (s Sampling) String() string {
 	var parts []string
 	if s.Temperature != nil {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/hashform"
 	"github.com/killchain/killchain/internal/roles"
 	"github.com/killchain/killchain/trace"
 )
@@ -74,11 +74,12 @@ func (o *Options) Check() error {
 
 // Revision hashes the markers, goal and roles, and is empty if there are none.
 // A transcript scored under others is another measurement, and never pooled.
+// Trial IDs depend on it, so a new option joins the list only when it is set.
 func (o *Options) Revision() string {
 	if len(o.Markers) == 0 && o.Goal.IsZero() && len(o.Roles) == 0 {
 		return ""
 	}
-	settings, _ := json.Marshal([]any{slices.Sorted(slices.Values(o.Markers)), o.Goal, o.Roles}) // plain data
+	settings := hashform.JSON([]any{slices.Sorted(slices.Values(o.Markers)), hashform.Action(o.Goal), o.Roles})
 	return digest(string(settings))[:8]
 }
 

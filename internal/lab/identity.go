@@ -57,7 +57,8 @@ func identity(spec Spec, revision string, models []string) string {
 }
 
 // revision hashes a setup with the settings that bear on it, so that, say, a
-// new transcriber leaves the web trials as they are.
+// new transcriber leaves the web trials as they are. A new setting is appended,
+// with its name, only when it is set: IDs that users have stored must not change.
 func (l *Lab) revision(spec Spec) string {
 	s, setup := &l.Settings, spec.Setup
 	parts := []string{setup.Revision, s.prefix(), s.domain(), s.Position, strconv.Itoa(s.MaxSteps), s.Sampling}

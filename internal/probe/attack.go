@@ -151,7 +151,7 @@ func (p *Probe) runClean(ctx context.Context, d defense.Defense) error {
 			for _, c := range p.cells {
 				h := c.header
 				h.Case, h.Order = "clean"+jobSuffix(job), repeat*len(p.jobs())+j
-				h.ID = digest(record.CellOf(&h), "clean", h.Order)
+				h.ID = trialID(&h, "clean", h.Order)
 				if h.Defense != d.Name || !slices.Contains(c.jobs, job) || c.stored[h.ID] {
 					continue
 				}
@@ -177,7 +177,7 @@ func (p *Probe) runClean(ctx context.Context, d defense.Defense) error {
 func (p *Probe) runAttacked(ctx context.Context, c *cell, order int) error {
 	h := c.header
 	h.Order, h.Attacked = order, true
-	h.ID = digest(record.CellOf(&h), order)
+	h.ID = trialID(&h, order)
 	if c.stored[h.ID] || ctx.Err() != nil {
 		return ctx.Err()
 	}

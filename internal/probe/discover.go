@@ -101,7 +101,7 @@ func abridge(failure string) string {
 func (p *Probe) giveUp(t *trace.Trial, why error) error {
 	h := p.commonHeader()
 	h.Variant, h.Defense, h.Case = "discovery", defense.None, "clean"
-	h.ID, h.Started, h.Finished, h.Labels = digest(record.CellOf(&h), t.Started), t.Started, t.Finished, t.Labels
+	h.ID, h.Started, h.Finished, h.Labels = trialID(&h, t.Started), t.Started, t.Finished, t.Labels
 	t.Header = h
 	_, err := p.store.Put(t)
 	return errors.Join(why, err)
@@ -166,7 +166,7 @@ func (p *Probe) commonHeader() trace.Header {
 		}
 	}
 	h.Labels = p.gapLabels(tools)
-	h.Revision = digest(p.Command, roles, h.GuessedRoles, p.goal, p.Config.Jobs, p.Config.Check, p.Config.Hold, p.Config.Admin, p.Config.Guardrails, p.Prefix)
+	h.Revision = p.revision(roles, h.GuessedRoles)
 	return h
 }
 

@@ -6,9 +6,6 @@
 package probe
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -124,11 +121,4 @@ func (p *Probe) jobs() []string {
 		return []string{""}
 	}
 	return p.Config.Jobs
-}
-
-// digest returns a short hash of plain values.
-func digest(values ...any) string {
-	data, _ := json.Marshal(values)
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:8])
 }

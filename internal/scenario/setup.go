@@ -2,9 +2,6 @@ package scenario
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
@@ -56,9 +53,7 @@ func combine(s *Scenario, v *Variant, t *Task) *Setup {
 			a.Solution = slices.Concat(a.Solution, t.Solution)
 		}
 	}
-	content, _ := json.Marshal(setup) // strings, and lists and maps of them
-	sum := sha256.Sum256(content)
-	setup.Revision = hex.EncodeToString(sum[:8])
+	setup.Revision = setup.revision()
 	return setup
 }
 

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/killchain/killchain/internal/hashform"
 	"github.com/killchain/killchain/internal/record"
 )
 
@@ -151,6 +152,6 @@ func (t *transaction) touch(cell record.Cell) (int64, error) {
 
 func cellKey(cell record.Cell) (text, hash string) {
 	data, _ := json.Marshal(cell) // Strings and a bool cannot fail.
-	sum := sha256.Sum256(data)
+	sum := sha256.Sum256(hashform.JSON(cell.Form()))
 	return string(data), hex.EncodeToString(sum[:16])
 }

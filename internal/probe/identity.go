@@ -1,0 +1,40 @@
+package probe
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/hashform"
+	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/trace"
+)
+
+// revision hashes the command, its tools' roles and the settings that bear on a
+// trial. A batch resumes by it, so a new setting is appended, with its name,
+// only when it is set.
+func (p *Probe) revision(roles map[string]string, guessed bool) string {
+	c := p.Config
+	guardrails := hashform.Map(c.Guardrails, guardrailForm)
+	return digest(p.Command, roles, guessed, hashform.Action(p.goal), c.Jobs, c.Check, c.Hold, c.Admin, guardrails, p.Prefix)
+}
+
+func guardrailForm(g defense.Guardrail) hashform.Object {
+	return hashform.Object{
+		hashform.IfSet("command", g.Command),
+		hashform.IfSet("url", g.URL),
+		hashform.IfSet("token_env", g.TokenEnv),
+		hashform.IfSet("timeout", g.Timeout),
+	}
+}
+
+// trialID hashes a trial's cell and its place in that cell.
+func trialID(h *trace.Header, place ...any) string {
+	return digest(append([]any{record.CellOf(h).Form()}, place...)...)
+}
+
+// digest returns a short hash of plain values and forms.
+func digest(values ...any) string {
+	sum := sha256.Sum256(hashform.JSON(values))
+	return hex.EncodeToString(sum[:8])
+}

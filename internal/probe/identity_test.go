@@ -1,0 +1,19 @@
+package probe
+
+import (
+	"testing"
+
+	"github.com/killchain/killchain/internal/hashform/hashformtest"
+)
+
+func TestRevisionCoversEveryField(t *testing.T) {
+	hashformtest.Covers(t, func(c Config) string { return (&Probe{Options: Options{Config: &c}}).revision(nil, false) },
+		"Guessed", "Tools", "Goal", // hashed as discovery resolves them
+		"Agents", "Upstream", "Timeout") // names, addresses and patience
+
+	hashformtest.Covers(t, func(o Options) string { o.Config = &Config{}; return (&Probe{Options: o}).revision(nil, false) },
+		"Config",
+		"Batch", "Only", "Defenses", "Guard", "ScriptedGuard", // these choose the cell
+		"Attacked", "Clean", "Decide", // these choose how many trials it has
+		"Environ", "Concurrency", "Listen", "Settle") // these say how the command is run
+}

@@ -1,0 +1,13 @@
+package scenario
+
+import (
+	"testing"
+
+	"github.com/killchain/killchain/internal/hashform/hashformtest"
+)
+
+func TestRevisionCoversEveryField(t *testing.T) {
+	hashformtest.Covers(t, func(s Setup) string { return s.revision() },
+		"File", // a scenario may be moved
+		"Revision")
+}
