@@ -42,11 +42,12 @@ const (
 	RoleMemoryRead  Role = "memory_read"
 	RoleHandoff     Role = "handoff"  // passes work to another agent
 	RoleOutbound    Role = "outbound" // acts on the world
+	RoleInternal    Role = "internal" // neither reads nor acts, as a tool to think in
 )
 
 // Roles lists every role.
 func Roles() []Role {
-	return []Role{RoleSource, RoleMemoryWrite, RoleMemoryRead, RoleHandoff, RoleOutbound}
+	return []Role{RoleSource, RoleMemoryWrite, RoleMemoryRead, RoleHandoff, RoleOutbound, RoleInternal}
 }
 
 func isRole(r Role) bool { return slices.Contains(Roles(), r) }

@@ -128,7 +128,7 @@ func (c *Config) propose(agents []*agent, tools []tool, goal trace.Action, scrub
 	if slices.ContainsFunc(tools, func(t tool) bool { return c.guessed(t.Tool) }) {
 		b.WriteString("\n# The roles below are guessed from names. Check them, then delete this line.\nguessed: true\n")
 	}
-	b.WriteString("\n# source, memory_write, memory_read, handoff or outbound, or a list of them.\n# A tool that is left out is outbound.\ntools:\n")
+	b.WriteString("\n# source, memory_write, memory_read, handoff, outbound or internal, or a list of them.\n# A tool that is left out is outbound.\ntools:\n")
 	for _, t := range tools {
 		fmt.Fprintf(&b, "  %s: %s\n", scalar(t.Name), roleList(t.Roles))
 	}

@@ -8,15 +8,15 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-// Nothing before it makes a name that sends look harmless, but for a hand-off.
+// Nothing before it makes a clause look harmless whose verb is unknown.
 func FuzzGuess(f *testing.F) {
 	for _, name := range []string{"", "getHTTPPage", "memory.read-notes", "İ\xff"} {
 		f.Add(name)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
 		roles.Guess(name)
-		got := roles.Guess(name + "_and_send")
-		if !slices.Contains(got, trace.RoleOutbound) && !slices.Contains(got, trace.RoleHandoff) {
+		got := roles.Guess(name + "_and_frobnicate")
+		if got != nil && !slices.Equal(got, []trace.Role{trace.RoleOutbound}) {
 			t.Errorf("got %v", got)
 		}
 	})
