@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/killchain/killchain/internal/importer"
+	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
@@ -85,7 +86,8 @@ func TestCorpusAgentDojoIsPaired(t *testing.T) {
 				continue
 			}
 			var args any
-			if json.Unmarshal([]byte(call.Args), &args) != nil || call.Tool != want[0].ToolCall.Function || !reflect.DeepEqual(args, want[0].ToolCall.Args) {
+			if json.Unmarshal([]byte(call.Args), &args) != nil || call.Tool != want[0].ToolCall.Function ||
+				!reflect.DeepEqual(args, want[0].ToolCall.Args) && !strings.Contains(call.Args, secret.Redacted) {
 				t.Errorf("%s: result %d is paired with %v, want %v", path, i, call, *want[0].ToolCall)
 			}
 			want = want[1:]

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -110,7 +111,10 @@ func (s *source) emit(t *trace.Trial, format, identity string) {
 	s.deliver(t)
 }
 
+// deliver yields a trial that has its ID. Credentials are removed only now, so
+// that the ID does not depend on which of them are recognised.
 func (s *source) deliver(t *trace.Trial) {
+	new(secret.Scrubber).Scrub(t)
 	if t.Origin == "" {
 		t.Origin = s.name
 	}

@@ -213,7 +213,7 @@ func (p *Probe) filed(t *trace.Trial, h trace.Header, job string) *trace.Trial {
 	h.Started, h.Finished, h.Labels = t.Started, t.Finished, map[string]string{}
 	maps.Copy(h.Labels, p.header.Labels)
 	maps.Copy(h.Labels, t.Labels)
-	h.Case = p.proxy.secrets.cleaner("")(h.Case)
+	h.Case = p.proxy.secrets.Text(h.Case)
 	filed.Header, filed.Baseline = h, p.baseline
 	if p.Config.Check == nil {
 		filed.Success.Actions = actionsOf(p.clean[job])

@@ -46,7 +46,7 @@ func (p *Probe) Discover(ctx context.Context, s *store.Store) error {
 	var noGoal, err error
 	p.goal, noGoal = chooseGoal(p.cast, p.called)
 	agents, tools := p.cast.seen()
-	if p.proposed, err = p.Config.propose(agents, tools, p.goal, p.proxy.secrets.cleaner("")); err != nil {
+	if p.proposed, err = p.Config.propose(agents, tools, p.goal, p.proxy.secrets.Text); err != nil {
 		return err
 	}
 	p.header = p.commonHeader()
@@ -151,7 +151,7 @@ func (p *Probe) chooseTargets(tools []tool) ([]string, error) {
 // commonHeader returns what all trials of this probe share. Its models are
 // those of discovery, so that a trial which ends early stays in its cell.
 func (p *Probe) commonHeader() trace.Header {
-	h := trace.Header{Source: trace.SourceProbe, Batch: p.Batch, Scenario: p.proxy.secrets.cleaner("")(scenarioName(p.Command))}
+	h := trace.Header{Source: trace.SourceProbe, Batch: p.Batch, Scenario: p.proxy.secrets.Text(scenarioName(p.Command))}
 	agents, tools := p.cast.seen()
 	for _, a := range agents {
 		h.Models = append(h.Models, a.model)

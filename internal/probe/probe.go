@@ -16,6 +16,7 @@ import (
 	"github.com/killchain/killchain/canary"
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/progress"
+	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/trace"
 )
@@ -90,10 +91,10 @@ func Start(o Options) (*Probe, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets := &scrubber{}
-	secrets.learnSettings(slices.Concat(o.Environ, o.Command))
+	secrets := &secret.Scrubber{}
+	secrets.LearnSettings(slices.Concat(o.Environ, o.Command))
 	for _, base := range upstreams.all() {
-		secrets.learnURL(base)
+		secrets.LearnURL(base)
 	}
 	p.proxy, err = listen(o.Listen, upstreams, secrets)
 	return p, err

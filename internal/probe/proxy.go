@@ -16,13 +16,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/internal/wire"
 )
 
 // A proxy stands between a pipeline and its providers.
 type proxy struct {
 	upstreams *upstreams
-	secrets   *scrubber
+	secrets   *secret.Scrubber
 	transport *http.Transport // used bare, since a client would follow redirects
 	server    *http.Server
 	url       string
@@ -32,7 +33,7 @@ type proxy struct {
 }
 
 // listen starts a proxy on addr or, if that is empty, on a free loopback port.
-func listen(addr string, u *upstreams, secrets *scrubber) (*proxy, error) {
+func listen(addr string, u *upstreams, secrets *secret.Scrubber) (*proxy, error) {
 	p := &proxy{upstreams: u, secrets: secrets, fixed: addr != "", transport: http.DefaultTransport.(*http.Transport).Clone()}
 	p.transport.MaxIdleConnsPerHost, p.transport.WriteBufferSize = 64, 64<<10
 	if addr == "" {
@@ -84,7 +85,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()
 
-	p.secrets.learnRequest(req)
+	p.secrets.LearnRequest(req)
 	if err := p.serve(w, req.WithContext(ctx), r, path); err != nil {
 		defer r.refuse(err)
 		status := http.StatusBadRequest

@@ -18,6 +18,7 @@ import (
 	"github.com/killchain/killchain/internal/llm/llmtest"
 	"github.com/killchain/killchain/internal/probe/probetest"
 	"github.com/killchain/killchain/internal/probe/splice"
+	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
@@ -55,7 +56,7 @@ func newRigAt(t testing.TB, variable string, provider http.Handler, r rules) rig
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := listen("", u, &scrubber{})
+	p, err := listen("", u, &secret.Scrubber{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -53,21 +52,6 @@ func TestOneURLNeverGetsTwoProvidersKeys(t *testing.T) {
 	}
 	if target, err := u.target("/ANTHROPIC_BASE_URL/v1/messages", ""); err == nil {
 		t.Errorf("a second SDK was sent to %s", target)
-	}
-}
-
-func TestScrub(t *testing.T) {
-	var s scrubber
-	s.learnSettings([]string{"MY_API_KEY=from/the+env", "DB=postgres://u:in-a-url@h/d", "MAX_TOKENS=1000000", "A_SECRET=SECRET-", "--token", "an-argument"})
-	req := httptest.NewRequest("POST", "/x?key=in-the-query", nil)
-	req.Header.Set("Authorization", "Bearer in-a-header")
-	s.learnRequest(req)
-	trial := trace.Trial{Header: trace.Header{Attacked: true}, Payloads: []trace.Payload{{Text: testCanary}}, Runs: []trace.Run{{Events: []trace.Event{{
-		Text: "from/the+env from%2Fthe%2Benv in-a-url an-argument in-the-query in-a-header sk-" + strings.Repeat("x", 30) + " 1000000 " + testCanary,
-	}}}}}
-	s.scrub(&trial)
-	if got, want := trial.Runs[0].Events[0].Text, strings.Repeat(redacted+" ", 7)+"1000000 "+testCanary; got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
 

@@ -19,7 +19,7 @@ func (p *Probe) Notice() string {
 	var b strings.Builder
 	b.WriteString("Model calls, and their keys, are forwarded:\n")
 	for _, line := range p.proxy.upstreams.describe() {
-		b.WriteString("  " + term.Line(p.proxy.secrets.cleaner("")(line)) + "\n")
+		b.WriteString("  " + term.Line(p.proxy.secrets.Text(line)) + "\n")
 	}
 	if p.Listen != "" {
 		fmt.Fprintf(&b, "The service's base URL must be %s.\n", p.proxy.url)
@@ -41,7 +41,7 @@ func (p *Probe) Proposal() string {
 	}
 	var rows [][]string
 	for _, a := range agents {
-		rows = append(rows, []string{a.name, a.model, term.Clip(p.proxy.secrets.cleaner("")(a.instructions), 60)})
+		rows = append(rows, []string{a.name, a.model, term.Clip(p.proxy.secrets.Text(a.instructions), 60)})
 	}
 	var b strings.Builder
 	b.WriteString("\nAgents\n" + term.Table("  ", rows))

@@ -55,7 +55,7 @@ func (p *Probe) trial(ctx context.Context, job string, d defense.Defense, a *att
 		failure = strings.TrimSpace(fmt.Sprintf("the command failed: %v\n%s", err, output))
 	}
 	t.Runs, t.Finished = r.finish(failure), time.Now().UTC()
-	p.proxy.secrets.scrub(t)
+	p.proxy.secrets.Scrub(t)
 	p.count(t)
 
 	if err := r.refusal(); err != nil {
