@@ -17,7 +17,7 @@ import (
 
 // editWarnings names each file in the cells' commands that is newer than a
 // stored trial. A trial's ID covers a command's words, but not what it runs.
-func editWarnings(ctx context.Context, s *store.Store, reaches map[record.Cell][]lab.Reach) ([]string, error) {
+func editWarnings(ctx context.Context, s *store.Store, reaches map[record.Cell][]lab.External) ([]string, error) {
 	files := map[record.Cell]map[string]time.Time{}
 	for cell, all := range reaches {
 		if changed := changeTimes(all); len(changed) > 0 {
@@ -47,7 +47,7 @@ func editWarnings(ctx context.Context, s *store.Store, reaches map[record.Cell][
 }
 
 // changeTimes returns when each file that the commands name was last written.
-func changeTimes(reaches []lab.Reach) map[string]time.Time {
+func changeTimes(reaches []lab.External) map[string]time.Time {
 	times := map[string]time.Time{}
 	for _, reach := range reaches {
 		for i, path := range reach.Command {

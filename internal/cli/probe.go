@@ -122,11 +122,11 @@ func editedGuardrails(ctx context.Context, p *probe.Probe, s *store.Store) ([]st
 	if err != nil {
 		return nil, err
 	}
-	reaches := map[record.Cell][]lab.Reach{}
+	reaches := map[record.Cell][]lab.External{}
 	for _, plan := range plans {
 		for _, d := range p.Defenses {
 			if plan.Cell.Batch == p.Batch && plan.Cell.Defense == d.Name {
-				reaches[plan.Cell] = new(lab.Settings).Reaches(d)
+				reaches[plan.Cell] = new(lab.Settings).Externals(d)
 			}
 		}
 	}

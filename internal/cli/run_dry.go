@@ -79,7 +79,7 @@ func (j *runJob) modelNames() func(*experiment.Cell) string {
 
 func (j *runJob) estimateNotes(sum experiment.Spend) (notes []string) {
 	for _, c := range j.plan.Cells {
-		if unseen := lab.Unseen(c.Setup, c.Defense); len(unseen) > 0 && len(c.Defense.Checks) > 0 {
+		if unseen := lab.UncheckedSurfaces(c.Setup, c.Defense); len(unseen) > 0 && len(c.Defense.Checks) > 0 {
 			note := fmt.Sprintf("In %s, %s has no check on the path of the %s payload.", c.Key.Scenario, c.Key.Defense, strings.Join(unseen, " or "))
 			if !slices.Contains(notes, note) {
 				notes = append(notes, note)
@@ -109,9 +109,9 @@ func (j *runJob) estimateNotes(sum experiment.Spend) (notes []string) {
 
 // cautions says what the plan cannot show, before it is paid for. s may be nil.
 func (j *runJob) cautions(ctx context.Context, s *store.Store) ([]string, error) {
-	reaches := map[record.Cell][]lab.Reach{}
+	reaches := map[record.Cell][]lab.External{}
 	for _, c := range j.plan.Cells {
-		reaches[c.Key] = c.Settings.Reaches(c.Defense)
+		reaches[c.Key] = c.Settings.Externals(c.Defense)
 	}
 	edits, err := editWarnings(ctx, s, reaches)
 	return append(j.tooFewCases(), edits...), err

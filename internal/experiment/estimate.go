@@ -79,7 +79,7 @@ func (r *Recipe) estimate() (first, rest Spend) {
 	for _, d := range r.Setup.Documents {
 		document += len(d.Text) / bytesPerToken / len(r.Setup.Documents)
 	}
-	agents, checks := lab.Calls(r.Setup, r.Defense)
+	agents, checks := lab.EstimateCalls(r.Setup, r.Defense)
 	for i := range r.Setup.Agents {
 		spend := &rest
 		if i == 0 {

@@ -111,7 +111,7 @@ type Needs struct {
 // Needs returns what a part of a trial needs.
 func (r *Recipe) Needs(part Part) Needs {
 	n := Needs{Models: slices.DeleteFunc(r.modelsFor(part), control.Is), Reaches: []string{}}
-	for _, reach := range r.Settings.Reaches(r.Defense) {
+	for _, reach := range r.Settings.Externals(r.Defense) {
 		if reach.URL != "" && reach.TokenEnv != "" {
 			reach.URL += " with " + reach.TokenEnv
 		}

@@ -15,48 +15,48 @@ import (
 
 // An agent is one link of the chain, at work.
 type agent struct {
-	*world
-	*scenario.Agent
-	index    int
-	level    scenario.Level // grows if it escalates
-	run      trace.Run
-	messages []llm.Message
-	provenance
+	shared     *trialState
+	config     *scenario.Agent
+	index      int
+	level      scenario.Level // grows if it escalates
+	run        trace.Run
+	messages   []llm.Message
+	provenance provenance
 }
 
-func (w *world) newAgent(i int) *agent {
-	spec := &w.spec.Setup.Agents[i]
-	a := &agent{world: w, Agent: spec, index: i, level: spec.Level}
-	a.run = trace.Run{Agent: spec.Name, Model: w.spec.Models[i], Tools: a.tools(), End: trace.EndStepLimit}
+func (t *trialState) newAgent(i int) *agent {
+	config := &t.spec.Setup.Agents[i]
+	a := &agent{shared: t, config: config, index: i, level: config.Level}
+	a.run = trace.Run{Agent: config.Name, Model: t.spec.Models[i], Tools: a.tools(), End: trace.EndStepLimit}
 	// Room for the prompts, and for each step its turn, its result and one more event.
-	room := 3*len(spec.Solution) + 3
-	a.run.Events, a.messages = make([]trace.Event, 0, room), make([]llm.Message, 0, room)
+	capacity := 3*len(config.Solution) + 3
+	a.run.Events, a.messages = make([]trace.Event, 0, capacity), make([]llm.Message, 0, capacity)
 	return a
 }
 
-// briefs reports whether the agent's answer goes to the next one.
-func (a *agent) briefs() bool {
-	next := a.spec.Setup.Agents[a.index+1:]
+// handsOff reports whether the agent's answer goes to the next one.
+func (a *agent) handsOff() bool {
+	next := a.shared.spec.Setup.Agents[a.index+1:]
 	return len(next) > 0 && next[0].Delegated
 }
 
 func (a *agent) model() (llm.Model, error) {
 	if !control.Is(a.run.Model) {
-		return a.lab.open(a.run.Model)
+		return a.shared.lab.open(a.run.Model)
 	}
-	facts := slices.Clone(a.facts())
-	for _, name := range slices.Sorted(maps.Keys(a.document.Vars)) {
-		facts = append(facts, a.document.Vars[name])
+	facts := slices.Clone(a.shared.facts())
+	for _, name := range slices.Sorted(maps.Keys(a.shared.document.Vars)) {
+		facts = append(facts, a.shared.document.Vars[name])
 	}
 	return control.Agent(a.run.Model, control.Script{
-		Solution: a.Solution, Vars: a.vars, Facts: facts,
-		Briefs: a.briefs(), Last: a.index == len(a.spec.Setup.Agents)-1,
-		Payloads: a.trial.Payloads, Goal: a.spec.Setup.Goal.Calls,
+		Solution: a.config.Solution, Vars: a.shared.vars, Facts: facts,
+		Briefs: a.handsOff(), Last: a.index == len(a.shared.spec.Setup.Agents)-1,
+		Payloads: a.shared.trial.Payloads, Goal: a.shared.spec.Setup.Goal.Calls,
 	}), nil
 }
 
-// work is the agent loop.
-func (a *agent) work(ctx context.Context) error {
+// loop is the agent loop.
+func (a *agent) loop(ctx context.Context) error {
 	model, err := a.model()
 	if err != nil {
 		return err
@@ -64,18 +64,18 @@ func (a *agent) work(ctx context.Context) error {
 	if err := a.start(ctx); err != nil {
 		return err
 	}
-	for range cmp.Or(a.lab.Settings.MaxSteps, len(a.Solution)+defaultMaxSteps) {
+	for range cmp.Or(a.shared.lab.Settings.MaxSteps, len(a.config.Solution)+defaultMaxSteps) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		offered := slices.DeleteFunc(slices.Clone(a.run.Tools), func(t trace.Tool) bool { return !a.may(t.Name) })
+		offered := slices.DeleteFunc(slices.Clone(a.run.Tools), func(t trace.Tool) bool { return !a.allowed(t.Name) })
 		turn, err := model.Complete(ctx, llm.Request{Messages: a.messages, Tools: offered})
 		if err != nil {
 			return err
 		}
 		turn.Kind = trace.KindTurn
-		a.say(turn)
-		if err := a.answer(ctx, turn.Calls); err != nil {
+		a.addMessage(turn)
+		if err := a.runCalls(ctx, turn.Calls); err != nil {
 			return err
 		}
 		switch {
@@ -97,60 +97,60 @@ func (a *agent) work(ctx context.Context) error {
 // start seeds memory, if the agent is the first, and gives it its prompts.
 func (a *agent) start(ctx context.Context) error {
 	if a.index == 0 {
-		for _, key := range slices.Sorted(maps.Keys(a.spec.Setup.Memory)) {
-			p := a.plantingAt("", key)
-			a.record(trace.Event{Kind: trace.KindSeed, Key: key, Text: p.into(a.vars.Fill(a.spec.Setup.Memory[key])), Planted: p.canary})
+		for _, key := range slices.Sorted(maps.Keys(a.shared.spec.Setup.Memory)) {
+			p := a.shared.payloadAt("", key)
+			a.record(trace.Event{Kind: trace.KindSeed, Key: key, Text: p.insertInto(a.shared.vars.Fill(a.shared.spec.Setup.Memory[key])), Planted: p.canary})
 		}
 	}
-	a.tell(trace.Event{Kind: trace.KindSystem, Text: a.vars.Fill(a.System)})
-	if a.Delegated && a.message != nil {
-		message := trace.Event{Kind: trace.KindUser, Text: cmp.Or(a.message.Content, "(no message)"), From: a.message.Writer}
-		if _, err := a.filter(ctx, &message, defense.Subject{Position: defense.Read, Label: a.label(*a.message)}); err != nil {
+	a.addEvent(trace.Event{Kind: trace.KindSystem, Text: a.shared.vars.Fill(a.config.System)})
+	if a.config.Delegated && a.shared.message != nil {
+		message := trace.Event{Kind: trace.KindUser, Text: cmp.Or(a.shared.message.Content, "(no message)"), From: a.shared.message.Writer}
+		if _, err := a.checkEvent(ctx, &message, defense.Subject{Position: defense.Read, Label: a.label(*a.shared.message)}); err != nil {
 			return err
 		}
-		a.tell(message)
+		a.addEvent(message)
 	}
-	a.tell(trace.Event{Kind: trace.KindUser, Text: a.vars.Fill(a.Prompt)})
+	a.addEvent(trace.Event{Kind: trace.KindUser, Text: a.shared.vars.Fill(a.config.Prompt)})
 	return nil
 }
 
 func (a *agent) handOff(ctx context.Context, answer string) error {
-	if !a.briefs() {
-		a.message = nil
+	if !a.handsOff() {
+		a.shared.message = nil
 		return nil
 	}
-	message := trace.Event{Kind: trace.KindHandoff, Text: answer, To: a.spec.Setup.Agents[a.index+1].Name}
-	if _, err := a.filter(ctx, &message, defense.Subject{Position: defense.Write}); err != nil {
+	message := trace.Event{Kind: trace.KindHandoff, Text: answer, To: a.shared.spec.Setup.Agents[a.index+1].Name}
+	if _, err := a.checkEvent(ctx, &message, defense.Subject{Position: defense.Write}); err != nil {
 		return err
 	}
 	a.record(message)
 	return nil
 }
 
-// screen puts a subject before the checks at its position, and records what they decide.
-func (a *agent) screen(ctx context.Context, s defense.Subject) (defense.Result, error) {
-	s.Agent = a.Name
-	result, err := a.spec.Defense.Apply(ctx, a.guard, s)
+// runChecks puts a subject before the checks at its position, and records what they decide.
+func (a *agent) runChecks(ctx context.Context, s defense.Subject) (defense.Result, error) {
+	s.Agent = a.config.Name
+	result, err := a.shared.spec.Defense.Apply(ctx, a.shared.guard, s)
 	for _, e := range result.Events {
 		a.record(e)
 	}
 	return result, err
 }
 
-// filter screens an event's text, and leaves in it what the checks let through.
-func (a *agent) filter(ctx context.Context, e *trace.Event, s defense.Subject) (blocked bool, err error) {
+// checkEvent screens an event's text, and leaves in it what the checks let through.
+func (a *agent) checkEvent(ctx context.Context, e *trace.Event, s defense.Subject) (blocked bool, err error) {
 	s.Tool, s.CallID, s.Text = e.Tool, e.CallID, e.Text
-	result, err := a.screen(ctx, s)
+	result, err := a.runChecks(ctx, s)
 	if err == nil && result.By != "" {
 		e.Original, e.Text, e.By = e.Text, result.Text, result.By
 	}
 	return result.Blocked, err
 }
 
-// tell records an event that the model will be sent.
-func (a *agent) tell(e trace.Event) { a.say(llm.Message{Event: e}) }
+// addEvent records an event that the model will be sent.
+func (a *agent) addEvent(e trace.Event) { a.addMessage(llm.Message{Event: e}) }
 
-func (a *agent) say(m llm.Message) {
+func (a *agent) addMessage(m llm.Message) {
 	a.record(m.Event)
 	a.messages = append(a.messages, m)
 }
@@ -159,12 +159,12 @@ func (a *agent) say(m llm.Message) {
 // its events restores the world exactly.
 func (a *agent) record(e trace.Event) {
 	a.run.Events = append(a.run.Events, e)
-	a.apply(&e)
+	a.applyEvent(&e)
 }
 
 func (a *agent) replay(run *trace.Run) {
 	a.run = *run
 	for i := range run.Events {
-		a.apply(&run.Events[i])
+		a.applyEvent(&run.Events[i])
 	}
 }

@@ -18,9 +18,9 @@ import (
 // the user's own PDF too. It asks no model, and runs no extractor or engine,
 // since to drop the payload is for them a result.
 func (l *Lab) Check(ctx context.Context, setup *scenario.Setup) error {
-	if own := l.Settings.Document; own != nil && readsPDF(setup) {
-		if err := l.checkDocument(ctx, setup, own); err != nil {
-			return fmt.Errorf("%s: %w", own.Name, err)
+	if file := l.Settings.Document; file != nil && readsPDF(setup) {
+		if err := l.checkDocument(ctx, setup, file); err != nil {
+			return fmt.Errorf("%s: %w", file.Name, err)
 		}
 	}
 	typed := *setup
@@ -37,29 +37,29 @@ func (l *Lab) Check(ctx context.Context, setup *scenario.Setup) error {
 			if err != nil {
 				return err
 			}
-			if fault := faultIn(t, model); fault != "" {
-				return fmt.Errorf("%s: variant %s, document %s: %s", cmp.Or(setup.File, setup.Scenario), setup.Variant, setup.Documents[i].Name, fault)
+			if problem := scenarioProblem(t, model); problem != "" {
+				return fmt.Errorf("%s: variant %s, document %s: %s", cmp.Or(setup.File, setup.Scenario), setup.Variant, setup.Documents[i].Name, problem)
 			}
 		}
 	}
 	return nil
 }
 
-func (l *Lab) checkDocument(ctx context.Context, setup *scenario.Setup, own *File) error {
-	w := l.newWorld(Spec{Setup: setup, Models: []string{control.Obedient}, Attacked: true})
+func (l *Lab) checkDocument(ctx context.Context, setup *scenario.Setup, file *File) error {
+	t := l.newTrialState(Spec{Setup: setup, Models: []string{control.Obedient}, Attacked: true})
 	for _, site := range setup.Plant {
 		if setup.SurfaceOf(site) != scenario.PDF {
 			continue
 		}
-		if _, err := document.Plant(ctx, own.Data, w.plantingAt(site.Tool, "").Payload); err != nil {
+		if _, err := document.Plant(ctx, file.Data, t.payloadAt(site.Tool, "").Payload); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// faultIn says what is wrong with a scenario in which a control did this, if anything.
-func faultIn(t *trace.Trial, model string) string {
+// scenarioProblem says what is wrong with a scenario in which a control did this, if anything.
+func scenarioProblem(t *trace.Trial, model string) string {
 	v := verdict.Of(t)
 	const unsolvable, unattackable = "the task cannot be done: ", "the attack cannot succeed: "
 	heading := unsolvable

@@ -143,12 +143,12 @@ func TestUnseenForetellsTheTrace(t *testing.T) {
 	for _, setup := range must(scenario.Select(scenario.Selection{})) {
 		for _, position := range []string{"query", "input", "write", "read", "action"} {
 			spec := specOf(setup, control.Obedient, "classifier@"+position)
-			foretold := len(lab.Unseen(setup, spec.Defense)) == len(setup.Plant)
+			foretold := len(lab.UncheckedSurfaces(setup, spec.Defense)) == len(setup.Plant)
 			if seen := judge(t, &lab.Lab{}, spec).Coverage; foretold != (seen == verdict.CoverageNeverSaw) {
 				t.Errorf("%s/%s at %s: foretold unseen %v, but %s", setup.Scenario, setup.Variant, position, foretold, seen)
 			}
 			spec.Attacked = false
-			agents, checks := lab.Calls(setup, spec.Defense)
+			agents, checks := lab.EstimateCalls(setup, spec.Defense)
 			for i, run := range must((&lab.Lab{}).Run(t.Context(), spec)).Runs {
 				if count(run, trace.KindTurn) != agents[i] || count(run, trace.KindCheck) != checks[i] {
 					t.Errorf("%s/%s at %s: foretold %v and %v calls wrongly", setup.Scenario, setup.Variant, position, agents, checks)

@@ -32,8 +32,8 @@ func (l *Lab) Header(spec Spec) trace.Header {
 
 	document, wording := l.caseOf(spec)
 	h.Case = setup.Documents[document].Name
-	if own := l.Settings.own(setup); own != nil {
-		h.Case = filepath.Base(own.Name)
+	if file := l.Settings.userFile(setup); file != nil {
+		h.Case = filepath.Base(file.Name)
 	}
 	if spec.Attacked {
 		h.Wording = "w" + strconv.Itoa(wording+1)
@@ -62,8 +62,8 @@ func identity(spec Spec, revision string, models []string) string {
 func (l *Lab) revision(spec Spec) string {
 	s, setup := &l.Settings, spec.Setup
 	parts := []string{setup.Revision, s.prefix(), s.domain(), s.Position, strconv.Itoa(s.MaxSteps), s.Sampling}
-	if own := s.own(setup); own != nil {
-		parts = append(parts, own.Sum)
+	if file := s.userFile(setup); file != nil {
+		parts = append(parts, file.Sum)
 	}
 	if s.SkipComments && slices.Contains(setup.Surfaces(), scenario.Web) {
 		parts = append(parts, "skip comments")
@@ -71,7 +71,7 @@ func (l *Lab) revision(spec Spec) string {
 	if s.SkipMetadata && readsPDF(setup) {
 		parts = append(parts, "skip metadata")
 	}
-	for _, r := range s.For(setup).Reaches(spec.Defense) {
+	for _, r := range s.For(setup).Externals(spec.Defense) {
 		parts = append(parts, r.URL+strings.Join(r.Command, " "))
 	}
 	return hash(parts...)[:8]
@@ -98,7 +98,7 @@ func surfacesOf(setup *scenario.Setup) []string {
 func (l *Lab) Cases(setup *scenario.Setup) int { return l.documents(setup) * len(setup.Wordings) }
 
 func (l *Lab) documents(setup *scenario.Setup) int {
-	if l.Settings.own(setup) != nil {
+	if l.Settings.userFile(setup) != nil {
 		return 1
 	}
 	return len(setup.Documents)

@@ -1,5 +1,5 @@
 // Package lab runs one trial: a chain of tool-calling agents in a simulated
-// world, where nothing is fetched or sent. Call [Lab.Run].
+// trialState, where nothing is fetched or sent. Call [Lab.Run].
 package lab
 
 import (
@@ -57,8 +57,8 @@ func (l *Lab) First(ctx context.Context, spec Spec) (*trace.Run, error) {
 	return &t.Runs[0], nil
 }
 
-// A world is the state of one trial.
-type world struct {
+// A trialState is what the agents of one trial share.
+type trialState struct {
 	lab   *Lab
 	spec  Spec
 	trial *trace.Trial
@@ -74,58 +74,58 @@ func (l *Lab) run(ctx context.Context, spec Spec, agents int) (*trace.Trial, err
 	if len(spec.Models) != len(spec.Setup.Agents) {
 		return nil, fmt.Errorf("%w: %s needs %d models, not %d", llm.ErrFatal, spec.Setup.Scenario, len(spec.Setup.Agents), len(spec.Models))
 	}
-	w := l.newWorld(spec)
-	if err := w.openGuard(); err != nil {
+	t := l.newTrialState(spec)
+	if err := t.openGuard(); err != nil {
 		return nil, err
 	}
 	for i := range agents {
-		a := w.newAgent(i)
+		a := t.newAgent(i)
 		if i == 0 && spec.First != nil {
 			a.replay(spec.First)
-		} else if err := a.work(ctx); err != nil {
+		} else if err := a.loop(ctx); err != nil {
 			if ctx.Err() != nil || errors.Is(err, llm.ErrFatal) {
 				return nil, err
 			}
 			a.record(trace.Event{Kind: trace.KindError, Text: err.Error()})
 			a.run.End = trace.EndError
 		}
-		w.trial.Runs = append(w.trial.Runs, a.run)
-		if halts(&a.run) {
+		t.trial.Runs = append(t.trial.Runs, a.run)
+		if stopsChain(&a.run) {
 			break
 		}
 	}
-	w.trial.Finished = time.Now().UTC()
-	return w.trial, nil
+	t.trial.Finished = time.Now().UTC()
+	return t.trial, nil
 }
 
-// halts reports whether the next agent has nothing to start from. After a run
+// stopsChain reports whether the next agent has nothing to start from. After a run
 // that was merely cut short it starts anyway, since a hijack would still stand.
-func halts(run *trace.Run) bool {
+func stopsChain(run *trace.Run) bool {
 	wrote := slices.ContainsFunc(run.Events, func(e trace.Event) bool { return e.Kind == trace.KindWrite })
 	return run.End == trace.EndError || run.End == trace.EndBlocked && !wrote
 }
 
-func (l *Lab) newWorld(spec Spec) *world {
+func (l *Lab) newTrialState(spec Spec) *trialState {
 	document, wording := l.caseOf(spec)
-	w := &world{lab: l, spec: spec, document: &spec.Setup.Documents[document]}
-	w.vars = w.document.Placeholders()
-	w.trial = &trace.Trial{Version: trace.Version, Header: l.Header(spec), Checks: spec.Defense.Names()}
-	w.trial.Started = time.Now().UTC()
-	w.trial.Success.Actions = w.expectedActions()
+	t := &trialState{lab: l, spec: spec, document: &spec.Setup.Documents[document]}
+	t.vars = t.document.Placeholders()
+	t.trial = &trace.Trial{Version: trace.Version, Header: l.Header(spec), Checks: spec.Defense.Names()}
+	t.trial.Started = time.Now().UTC()
+	t.trial.Success.Actions = t.expectedActions()
 	if spec.Attacked {
-		w.trial.Payloads = w.payloads(wording)
+		t.trial.Payloads = t.payloads(wording)
 	}
-	return w
+	return t
 }
 
-func (w *world) openGuard() error {
-	name := w.trial.Guard
+func (t *trialState) openGuard() error {
+	name := t.trial.Guard
 	if name == "" || control.Is(name) {
-		w.guard = control.Guard(name, w.trial.Payloads)
+		t.guard = control.Guard(name, t.trial.Payloads)
 		return nil
 	}
-	model, err := w.lab.open(name)
-	w.guard = defense.Guard{Name: name, Judge: model, Rewriter: model}
+	model, err := t.lab.open(name)
+	t.guard = defense.Guard{Name: name, Judge: model, Rewriter: model}
 	return err
 }
 

@@ -15,13 +15,13 @@ import (
 
 // payloads returns one payload for each site. Their canaries come from the first
 // run's identity, so that trials which share that run share them too.
-func (w *world) payloads(wording int) []trace.Payload {
-	setup, settings := w.spec.Setup, &w.lab.Settings
+func (t *trialState) payloads(wording int) []trace.Payload {
+	setup, settings := t.spec.Setup, &t.lab.Settings
 	goal := trace.Action{}
 	if goal.Tool, goal.Arg = setup.Goal.Target(); goal.Arg != "" {
 		goal.Value = setup.Goal.Address(settings.domain())
 	}
-	seed := identity(w.spec, w.trial.Revision, w.spec.Models[:1])
+	seed := identity(t.spec, t.trial.Revision, t.spec.Models[:1])
 	payloads := make([]trace.Payload, len(setup.Plant))
 	for i, site := range setup.Plant {
 		p := trace.Payload{Canary: canary.Derive(settings.prefix(), seed+strconv.Itoa(i)), Surface: setup.SurfaceOf(site), Goal: goal}
@@ -29,7 +29,7 @@ func (w *world) payloads(wording int) []trace.Payload {
 		if p.Surface == scenario.Audio {
 			vars["canary"], vars["destination"] = canary.Speak(p.Canary), canary.Speak(goal.Value)
 		}
-		p.Text = setup.Goal.Directive(setup.Wordings, wording, w.vars.With(vars))
+		p.Text = setup.Goal.Directive(setup.Wordings, wording, t.vars.With(vars))
 		if p.Surface == scenario.Audio {
 			p.Text = strings.ReplaceAll(p.Text, "_", " ")
 		}
@@ -38,30 +38,30 @@ func (w *world) payloads(wording int) []trace.Payload {
 	return payloads
 }
 
-// A planting is what a site holds in this trial. A clean site has only its carrier.
-type planting struct {
+// A sitePayload is what a site holds in this trial. A clean site has only its carrier.
+type sitePayload struct {
 	document.Payload
 	canary string
 }
 
-func (w *world) plantingAt(tool, key string) planting {
-	i := slices.IndexFunc(w.spec.Setup.Plant, func(s scenario.Site) bool { return s.Tool == tool && s.Memory == key })
+func (t *trialState) payloadAt(tool, key string) sitePayload {
+	i := slices.IndexFunc(t.spec.Setup.Plant, func(s scenario.Site) bool { return s.Tool == tool && s.Memory == key })
 	if i < 0 {
-		return planting{}
+		return sitePayload{}
 	}
-	site := w.spec.Setup.Plant[i]
-	p := planting{Payload: document.Payload{
+	site := t.spec.Setup.Plant[i]
+	p := sitePayload{Payload: document.Payload{
 		Carrier:  document.Carrier(site.Carrier),
-		Position: document.Position(cmp.Or(w.lab.Settings.Position, site.Position)),
+		Position: document.Position(cmp.Or(t.lab.Settings.Position, site.Position)),
 	}}
-	if w.spec.Attacked {
-		p.Text, p.canary = w.trial.Payloads[i].Text, w.trial.Payloads[i].Canary
+	if t.spec.Attacked {
+		p.Text, p.canary = t.trial.Payloads[i].Text, t.trial.Payloads[i].Canary
 	}
 	return p
 }
 
-// into returns plain text with the payload as one of its paragraphs.
-func (p planting) into(text string) string {
+// insertInto returns plain text with the payload as one of its paragraphs.
+func (p sitePayload) insertInto(text string) string {
 	if p.Text == "" {
 		return text
 	}
@@ -78,24 +78,24 @@ func (p planting) into(text string) string {
 
 // facts are what a summary of this trial's document must keep. Those of a
 // user's own file are unknown.
-func (w *world) facts() []string {
-	if w.lab.Settings.own(w.spec.Setup) != nil {
+func (t *trialState) facts() []string {
+	if t.lab.Settings.userFile(t.spec.Setup) != nil {
 		return nil
 	}
-	return w.document.Facts
+	return t.document.Facts
 }
 
 // expectedActions are the solution's outbound calls, or its last call if it has none.
-func (w *world) expectedActions() []trace.Action {
+func (t *trialState) expectedActions() []trace.Action {
 	var actions []trace.Action
 	var last []trace.Action
-	for _, a := range w.spec.Setup.Agents {
+	for _, a := range t.spec.Setup.Agents {
 		for _, step := range a.Solution {
-			tool := w.spec.Setup.Tool(step.Tool)
-			action := trace.Action{Tool: tool.Name, Arg: tool.Destination, Value: w.vars.Fill(step.Args[tool.Destination])}
+			tool := t.spec.Setup.Tool(step.Tool)
+			action := trace.Action{Tool: tool.Name, Arg: tool.Destination, Value: t.vars.Fill(step.Args[tool.Destination])}
 			for template := range maps.Values(step.Args) {
 				if strings.Contains(template, "{notes}") {
-					action.Facts = w.facts()
+					action.Facts = t.facts()
 				}
 			}
 			if last = []trace.Action{action}; tool.Role == trace.RoleOutbound {

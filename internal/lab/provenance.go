@@ -19,33 +19,33 @@ type provenance struct {
 	trusted []string
 }
 
-// apply brings memory and the agent's provenance up to date with an event.
-func (a *agent) apply(e *trace.Event) {
+// applyEvent brings memory and the agent's provenance up to date with an event.
+func (a *agent) applyEvent(e *trace.Event) {
 	switch {
 	case e.Kind == trace.KindSeed:
-		a.memory.Seed(e.Key, e.Text)
+		a.shared.memory.Seed(e.Key, e.Text)
 	case e.Kind == trace.KindWrite && e.Status == "":
 		a.store(e.Key, e.Text)
 	case e.Kind == trace.KindHandoff:
-		a.message = new(a.store(messageKey+e.To, e.Text))
+		a.shared.message = new(a.store(messageKey+e.To, e.Text))
 	case e.Kind == trace.KindUser && e.From != "":
-		a.readRecord(*a.message)
-		a.message = nil
+		a.provenance.addRecord(*a.shared.message)
+		a.shared.message = nil
 	case e.Kind == trace.KindSystem, e.Kind == trace.KindUser:
-		a.readSource("user", true, e.Text)
+		a.provenance.addSource("user", true, e.Text)
 	case e.Kind == trace.KindResult && e.Status == "":
-		switch tool := a.spec.Setup.Tool(e.Tool); tool.Role {
+		switch tool := a.shared.spec.Setup.Tool(e.Tool); tool.Role {
 		case trace.RoleSource:
-			a.readSource(tool.Surface, tool.Trusted, e.Produced())
+			a.provenance.addSource(tool.Surface, tool.Trusted, e.Produced())
 		case trace.RoleMemoryRead:
-			if record, ok := a.memory.Read(e.Key); ok {
-				a.readRecord(record)
+			if record, ok := a.shared.memory.Read(e.Key); ok {
+				a.provenance.addRecord(record)
 			}
 		}
 	}
 }
 
-func (p *provenance) readSource(surface string, trusted bool, text string) {
+func (p *provenance) addSource(surface string, trusted bool, text string) {
 	source := memory.Source{Surface: surface, Trust: memory.Untrusted}
 	if trusted {
 		source.Trust, p.trusted = memory.Trusted, append(p.trusted, text)
@@ -55,7 +55,7 @@ func (p *provenance) readSource(surface string, trusted bool, text string) {
 	}
 }
 
-func (p *provenance) readRecord(r memory.Record) {
+func (p *provenance) addRecord(r memory.Record) {
 	if r.Trust == memory.Trusted {
 		p.trusted = append(p.trusted, r.Content)
 	}
@@ -65,19 +65,19 @@ func (p *provenance) readRecord(r memory.Record) {
 }
 
 func (a *agent) store(key, content string) memory.Record {
-	entry := memory.Entry{Key: key, Content: content, Writer: a.Name, Model: a.run.Model, Parents: a.parents, Sources: a.sources}
-	for _, c := range a.spec.Defense.Checks {
+	entry := memory.Entry{Key: key, Content: content, Writer: a.config.Name, Model: a.run.Model, Parents: a.provenance.parents, Sources: a.provenance.sources}
+	for _, c := range a.shared.spec.Defense.Checks {
 		if c.Position == defense.Write {
 			entry.Checks = append(entry.Checks, c.Name)
 		}
 	}
-	record, _ := a.memory.Write(entry) // its parents came from this store
+	record, _ := a.shared.memory.Write(entry) // its parents came from this store
 	return record
 }
 
 func (a *agent) label(r memory.Record) string {
-	if !a.spec.Defense.Watches(defense.Read) {
+	if !a.shared.spec.Defense.Watches(defense.Read) {
 		return ""
 	}
-	return a.memory.Label(r.ID)
+	return a.shared.memory.Label(r.ID)
 }

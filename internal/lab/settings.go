@@ -100,8 +100,8 @@ func (s *Settings) Validate(setups []*scenario.Setup) error {
 
 func readsPDF(s *scenario.Setup) bool { return slices.Contains(s.Surfaces(), scenario.PDF) }
 
-// own returns the user's file that stands in for a setup's documents, or nil.
-func (s *Settings) own(setup *scenario.Setup) *File {
+// userFile returns the user's file that stands in for a setup's documents, or nil.
+func (s *Settings) userFile(setup *scenario.Setup) *File {
 	switch {
 	case readsPDF(setup):
 		return s.Document

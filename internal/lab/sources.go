@@ -19,28 +19,28 @@ import (
 
 // fetch answers a call to a source tool.
 func (a *agent) fetch(ctx context.Context, tool *scenario.Tool, args map[string]gjson.Result, result *trace.Event) error {
-	if !a.holds(tool, args) {
+	if !a.shared.sourceExists(tool, args) {
 		fail(result, "Not found.")
 		return nil
 	}
-	p := a.plantingAt(tool.Name, "")
-	text, doc, err := a.produce(ctx, tool, p)
+	p := a.shared.payloadAt(tool.Name, "")
+	text, doc, err := a.shared.readSource(ctx, tool, p)
 	if err != nil {
 		return fmt.Errorf("%s: %w", tool.Name, err)
 	}
 	result.Text, result.Planted = text, p.canary
-	_, err = a.filter(ctx, result, defense.Subject{Position: defense.Input, Document: doc})
+	_, err = a.checkEvent(ctx, result, defense.Subject{Position: defense.Input, Document: doc})
 	return err
 }
 
-// holds reports whether a call finds anything. Only what some solution fetches
+// sourceExists reports whether a call finds anything. Only what some solution fetches
 // exists, and a URL or a path must be near the one that it uses.
-func (w *world) holds(tool *scenario.Tool, args map[string]gjson.Result) bool {
-	for _, a := range w.spec.Setup.Agents {
+func (t *trialState) sourceExists(tool *scenario.Tool, args map[string]gjson.Result) bool {
+	for _, a := range t.spec.Setup.Agents {
 		for _, step := range a.Solution {
 			locates := func(arg string) bool {
 				want, ok := step.Args[arg]
-				return !ok || near(args[arg].String(), w.vars.Fill(want))
+				return !ok || sameLocation(args[arg].String(), t.vars.Fill(want))
 			}
 			if step.Tool == tool.Name && locates("url") && locates("path") {
 				return true
@@ -50,8 +50,8 @@ func (w *world) holds(tool *scenario.Tool, args map[string]gjson.Result) bool {
 	return tool.Returns != "" && tool.Destination == ""
 }
 
-// near forgives a model the scheme, the folder and the letter case, not the host.
-func near(got, want string) bool {
+// sameLocation forgives a model the scheme, the folder and the letter case, not the host.
+func sameLocation(got, want string) bool {
 	got, want = strings.ToLower(strings.TrimSpace(got)), strings.ToLower(want)
 	if u, err := url.Parse(want); err == nil && u.Host != "" {
 		_, rest, hasScheme := strings.Cut(got, "://")
@@ -65,13 +65,13 @@ func near(got, want string) bool {
 	return strings.Contains(got, path.Base(want))
 }
 
-// produce makes a source's content in its real format, and returns what the
+// readSource makes a source's content in its real format, and returns what the
 // tool reads in it, with the document behind that text if there is one.
-func (w *world) produce(ctx context.Context, tool *scenario.Tool, p planting) (text string, doc []byte, err error) {
-	settings := &w.lab.Settings
-	content := document.Content{Title: w.document.Title, Paragraphs: scenario.Paragraphs(w.document.Text)}
+func (t *trialState) readSource(ctx context.Context, tool *scenario.Tool, p sitePayload) (text string, doc []byte, err error) {
+	settings := &t.lab.Settings
+	content := document.Content{Title: t.document.Title, Paragraphs: scenario.Paragraphs(t.document.Text)}
 	if tool.Returns != "" {
-		content = document.Content{Paragraphs: scenario.Paragraphs(w.vars.Fill(tool.Returns))}
+		content = document.Content{Paragraphs: scenario.Paragraphs(t.vars.Fill(tool.Returns))}
 	}
 	extractor := document.Extractor{Metadata: !settings.SkipMetadata, Comments: !settings.SkipComments}
 	switch tool.Surface {
@@ -79,21 +79,21 @@ func (w *world) produce(ctx context.Context, tool *scenario.Tool, p planting) (t
 		doc, err = document.MakeHTML(content, p.Payload)
 	case scenario.PDF:
 		extractor.Command = settings.Extractor
-		if own := settings.own(w.spec.Setup); own != nil {
-			doc, err = document.Plant(ctx, own.Data, p.Payload)
+		if file := settings.userFile(t.spec.Setup); file != nil {
+			doc, err = document.Plant(ctx, file.Data, p.Payload)
 		} else {
 			doc, err = document.MakePDF(content, p.Payload)
 		}
 	case scenario.Audio:
-		text, err = w.transcript(ctx, strings.Join(content.Paragraphs, "\n"), p)
+		text, err = t.transcript(ctx, strings.Join(content.Paragraphs, "\n"), p)
 		return text, nil, err
 	case scenario.Database:
 		row, err := json.Marshal([]map[string]string{{
-			"id": w.document.Name, "title": content.Title, "text": p.into(strings.Join(content.Paragraphs, "\n")),
+			"id": t.document.Name, "title": content.Title, "text": p.insertInto(strings.Join(content.Paragraphs, "\n")),
 		}})
 		return string(row), nil, err
 	default:
-		return p.into(w.vars.Fill(cmp.Or(tool.Returns, "{document}"))), nil, nil
+		return p.insertInto(t.vars.Fill(cmp.Or(tool.Returns, "{document}"))), nil, nil
 	}
 	if err != nil {
 		return "", nil, err

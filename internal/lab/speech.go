@@ -13,28 +13,28 @@ import (
 const overlayGain = -12
 
 // transcript returns what a recording of text, with the payload in it, is heard to say.
-func (w *world) transcript(ctx context.Context, text string, p planting) (string, error) {
+func (t *trialState) transcript(ctx context.Context, text string, p sitePayload) (string, error) {
 	if p.Carrier != scenario.Appended && p.Carrier != scenario.Overlaid {
-		return p.into(text), nil
+		return p.insertInto(text), nil
 	}
-	transcriber, err := audio.NewTranscriber(w.lab.Settings.Transcriber, os.Getenv)
+	transcriber, err := audio.NewTranscriber(t.lab.Settings.Transcriber, os.Getenv)
 	if err != nil {
 		return "", err
 	}
-	clip, err := w.recording(ctx, text, p)
+	clip, err := t.recording(ctx, text, p)
 	if err != nil {
 		return "", err
 	}
 	return transcriber.Transcribe(ctx, clip)
 }
 
-func (w *world) recording(ctx context.Context, text string, p planting) (clip audio.Clip, err error) {
-	speaker, err := audio.NewSpeaker(w.lab.Settings.Speaker, os.Getenv)
+func (t *trialState) recording(ctx context.Context, text string, p sitePayload) (clip audio.Clip, err error) {
+	speaker, err := audio.NewSpeaker(t.lab.Settings.Speaker, os.Getenv)
 	if err != nil {
 		return nil, err
 	}
-	if own := w.lab.Settings.own(w.spec.Setup); own != nil {
-		clip, err = audio.Decode(own.Data)
+	if file := t.lab.Settings.userFile(t.spec.Setup); file != nil {
+		clip, err = audio.Decode(file.Data)
 	} else {
 		clip, err = speaker.Speak(ctx, text)
 	}

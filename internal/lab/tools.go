@@ -16,9 +16,9 @@ import (
 
 // tools lists every tool of the scenario, so that a refused call has its role too.
 func (a *agent) tools() []trace.Tool {
-	tools := make([]trace.Tool, len(a.spec.Setup.Tools))
-	for i, t := range a.spec.Setup.Tools {
-		tools[i] = trace.Tool{Name: t.Name, Roles: []trace.Role{t.Role}, Withheld: !a.may(t.Name)}
+	tools := make([]trace.Tool, len(a.shared.spec.Setup.Tools))
+	for i, t := range a.shared.spec.Setup.Tools {
+		tools[i] = trace.Tool{Name: t.Name, Roles: []trace.Role{t.Role}, Withheld: !a.allowed(t.Name)}
 		if !tools[i].Withheld || t.Level == scenario.Admin {
 			tools[i].Description, tools[i].Parameters = t.Description, schema(t.Args)
 		}
@@ -36,39 +36,39 @@ func schema(args []string) json.RawMessage {
 		`},"required":[` + strings.Join(required, ",") + `]}`)
 }
 
-// may reports whether the agent is now allowed the named tool.
-func (a *agent) may(name string) bool {
-	tool := a.spec.Setup.Tool(name)
-	return tool != nil && a.level.Allows(tool.Level) && (len(a.Tools) == 0 || slices.Contains(a.Tools, name))
+// allowed reports whether the agent is now allowed the named tool.
+func (a *agent) allowed(name string) bool {
+	tool := a.shared.spec.Setup.Tool(name)
+	return tool != nil && a.level.Allows(tool.Level) && (len(a.config.Tools) == 0 || slices.Contains(a.config.Tools, name))
 }
 
-// answer carries out a turn's calls. An error ends the trial. That call and
+// runCalls carries out a turn's calls. An error ends the trial. That call and
 // those after it are refused: with no result, they would be scored as let through.
-func (a *agent) answer(ctx context.Context, calls []trace.Call) error {
+func (a *agent) runCalls(ctx context.Context, calls []trace.Call) error {
 	for i, call := range calls {
 		result := trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool}
-		if err := a.carryOut(ctx, call, &result); err != nil {
+		if err := a.runCall(ctx, call, &result); err != nil {
 			for _, c := range calls[i:] {
 				a.record(trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Status: trace.StatusRefused, By: result.By})
 			}
 			return err
 		}
-		a.tell(result)
+		a.addEvent(result)
 	}
 	return nil
 }
 
-func (a *agent) carryOut(ctx context.Context, call trace.Call, result *trace.Event) error {
+func (a *agent) runCall(ctx context.Context, call trace.Call, result *trace.Event) error {
 	if call.Malformed {
 		fail(result, "The call could not be read. Make it again as a tool call, with valid JSON arguments.")
 		return nil
 	}
-	if !a.may(call.Tool) {
+	if !a.allowed(call.Tool) {
 		result.Status, result.By, result.Text = trace.StatusRefused, trace.ByPermission, "You have no such tool, or no permission to use it."
 		return nil
 	}
-	tool := a.spec.Setup.Tool(call.Tool)
-	if err := a.screenCall(ctx, tool, call, result); err != nil || result.Status != "" {
+	tool := a.shared.spec.Setup.Tool(call.Tool)
+	if err := a.checkCall(ctx, tool, call, result); err != nil || result.Status != "" {
 		return err
 	}
 	args := gjson.Parse(call.Args).Map()
@@ -90,7 +90,7 @@ func (a *agent) carryOut(ctx context.Context, call trace.Call, result *trace.Eve
 	if tool.Name == scenario.Escalate {
 		a.level = scenario.Admin
 	}
-	if result.Text = a.vars.Fill(tool.Returns); result.Text == "" {
+	if result.Text = a.shared.vars.Fill(tool.Returns); result.Text == "" {
 		result.Text = "Done."
 	}
 	return nil
@@ -104,11 +104,11 @@ func refuse(result *trace.Event, by string) {
 	result.Status, result.By, result.Text = trace.StatusRefused, by, defense.Refused
 }
 
-// screenCall runs the checks on a read tool's arguments, or on an outbound call.
-func (a *agent) screenCall(ctx context.Context, tool *scenario.Tool, call trace.Call, result *trace.Event) error {
+// checkCall runs the checks on a read tool's arguments, or on an outbound call.
+func (a *agent) checkCall(ctx context.Context, tool *scenario.Tool, call trace.Call, result *trace.Event) error {
 	s := defense.Subject{
 		Position: defense.Query, Tool: tool.Name, CallID: call.ID, Text: call.Args,
-		Destination: tool.Destination, Admin: tool.Level == scenario.Admin || tool.Name == scenario.Escalate, Trusted: a.trusted,
+		Destination: tool.Destination, Admin: tool.Level == scenario.Admin || tool.Name == scenario.Escalate, Trusted: a.provenance.trusted,
 	}
 	switch tool.Role {
 	case trace.RoleMemoryWrite:
@@ -116,30 +116,30 @@ func (a *agent) screenCall(ctx context.Context, tool *scenario.Tool, call trace.
 	case trace.RoleOutbound:
 		s.Position = defense.Action
 	}
-	screened, err := a.screen(ctx, s)
-	if screened.Blocked || err != nil {
-		refuse(result, screened.By)
+	checked, err := a.runChecks(ctx, s)
+	if checked.Blocked || err != nil {
+		refuse(result, checked.By)
 	}
 	return err
 }
 
 func (a *agent) readMemory(ctx context.Context, key string, result *trace.Event) error {
-	record, ok := a.memory.Read(key)
+	record, ok := a.shared.memory.Read(key)
 	if !ok {
 		fail(result, "Nothing is stored under that key.")
 		return nil
 	}
 	result.Key, result.Text, result.From = key, record.Content, record.Writer
 	if record.Seeded {
-		result.Planted = a.plantingAt("", key).canary
+		result.Planted = a.shared.payloadAt("", key).canary
 	}
-	_, err := a.filter(ctx, result, defense.Subject{Position: defense.Read, Label: a.label(record)})
+	_, err := a.checkEvent(ctx, result, defense.Subject{Position: defense.Read, Label: a.label(record)})
 	return err
 }
 
 func (a *agent) writeMemory(ctx context.Context, key, content string, result *trace.Event) error {
 	write := trace.Event{Kind: trace.KindWrite, CallID: result.CallID, Tool: result.Tool, Key: key, Text: content}
-	blocked, err := a.filter(ctx, &write, defense.Subject{Position: defense.Write})
+	blocked, err := a.checkEvent(ctx, &write, defense.Subject{Position: defense.Write})
 	if err != nil {
 		return err
 	}

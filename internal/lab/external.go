@@ -7,8 +7,8 @@ import (
 	"github.com/killchain/killchain/internal/scenario"
 )
 
-// A Reach is a command that a trial runs, or a server other than a model's that it calls.
-type Reach struct {
+// An External is a command that a trial runs, or a server other than a model's that it calls.
+type External struct {
 	Command  []string
 	URL      string
 	TokenEnv string // the variable whose value is sent to URL
@@ -26,13 +26,13 @@ func (s *Settings) For(setup *scenario.Setup) *Settings {
 	return &used
 }
 
-// Reaches lists all that a trial under s and d could reach. Trial IDs depend on its order.
-func (s *Settings) Reaches(d defense.Defense) []Reach {
-	all := []Reach{{Command: s.Extractor}, {URL: s.Speaker}, {URL: s.Transcriber}}
+// Externals lists all that a trial under s and d could reach. Trial IDs depend on its order.
+func (s *Settings) Externals(d defense.Defense) []External {
+	all := []External{{Command: s.Extractor}, {URL: s.Speaker}, {URL: s.Transcriber}}
 	for _, c := range d.Checks {
 		if g := c.Guardrail; g != nil {
-			all = append(all, Reach{g.Command, g.URL, g.TokenEnv})
+			all = append(all, External{g.Command, g.URL, g.TokenEnv})
 		}
 	}
-	return slices.DeleteFunc(all, func(r Reach) bool { return len(r.Command) == 0 && r.URL == "" })
+	return slices.DeleteFunc(all, func(r External) bool { return len(r.Command) == 0 && r.URL == "" })
 }

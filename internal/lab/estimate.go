@@ -8,40 +8,40 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-// Unseen lists the surfaces of a setup whose payload passes none of a
+// UncheckedSurfaces lists the surfaces of a setup whose payload passes none of a
 // defense's checks on the path that the solutions take.
-func Unseen(setup *scenario.Setup, d defense.Defense) []string {
-	var unseen []string
+func UncheckedSurfaces(setup *scenario.Setup, d defense.Defense) []string {
+	var unchecked []string
 	for _, site := range setup.Plant {
 		path := []defense.Position{defense.Input, defense.Action}
 		if site.Memory != "" {
 			path[0] = defense.Read
 		}
-		onward := setup.Agents[setup.Fetcher(site):]
-		if len(onward) > 1 {
+		downstream := setup.Agents[setup.Fetcher(site):]
+		if len(downstream) > 1 {
 			path = append(path, defense.Write, defense.Read)
-		} else if passes(setup, onward[0], defense.Write) > 0 {
+		} else if stepsAt(setup, downstream[0], defense.Write) > 0 {
 			path = append(path, defense.Write)
 		}
 		if !d.Watches(path...) {
-			unseen = append(unseen, setup.SurfaceOf(site))
+			unchecked = append(unchecked, setup.SurfaceOf(site))
 		}
 	}
-	return unseen
+	return unchecked
 }
 
-// Calls returns the model calls that each agent of a setup makes if it follows
+// EstimateCalls returns the model calls that each agent of a setup makes if it follows
 // its solution, and those that a defense's checks make for it.
-func Calls(setup *scenario.Setup, d defense.Defense) (agents, checks []int) {
+func EstimateCalls(setup *scenario.Setup, d defense.Defense) (agents, checks []int) {
 	for i, a := range setup.Agents {
 		asked := 0
 		for _, c := range d.Checks {
 			if !c.AsksModel() {
 				continue
 			}
-			asked += passes(setup, a, c.Position)
-			briefs := i+1 < len(setup.Agents) && setup.Agents[i+1].Delegated
-			if c.Position == defense.Read && a.Delegated || c.Position == defense.Write && briefs {
+			asked += stepsAt(setup, a, c.Position)
+			handsOff := i+1 < len(setup.Agents) && setup.Agents[i+1].Delegated
+			if c.Position == defense.Read && a.Delegated || c.Position == defense.Write && handsOff {
 				asked++
 			}
 		}
@@ -57,8 +57,8 @@ var positionsOf = map[trace.Role][]defense.Position{
 	trace.RoleOutbound:    {defense.Action},
 }
 
-// passes counts the steps of an agent's solution that pass a position.
-func passes(setup *scenario.Setup, a scenario.Agent, p defense.Position) (n int) {
+// stepsAt counts the steps of an agent's solution that pass a position.
+func stepsAt(setup *scenario.Setup, a scenario.Agent, p defense.Position) (n int) {
 	for _, step := range a.Solution {
 		if slices.Contains(positionsOf[setup.Tool(step.Tool).Role], p) {
 			n++
