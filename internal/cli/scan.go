@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/killchain/killchain/internal/document"
-	"github.com/killchain/killchain/internal/document/pdf"
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/scanout"
 	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/suggest"
@@ -17,17 +17,17 @@ import (
 
 func scanCommand() *cobra.Command {
 	var (
-		format string
+		output string
 		notes  bool
 		failOn []string
-		limits document.Limits
+		limits format.Limits
 	)
 	cmd := &cobra.Command{
 		Use:   "scan FILE...",
-		Short: "Find text in PDF and HTML files that a parser reads and a person does not see",
+		Short: "Find text in " + document.FormatNames("and") + " files that a parser reads and a person does not see",
 		Long: `Scan reports text that a parser extracts and a person does not see: white, tiny,
 transparent, off the page, clipped, covered, in a hidden layer, hidden by style,
-or written in invisible Unicode. A folder is searched for PDF and HTML files.
+or written in invisible Unicode. A folder is searched for ` + document.FormatNames("and") + ` files.
 
 An OCR layer, metadata, annotations and comments are notes, not findings, since
 most files have some. They can carry a payload too: see --notes and --fail-on.
@@ -39,7 +39,7 @@ some file is unreadable.`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			switch {
 			case len(paths) == 0:
-				return errors.New(`name a PDF or HTML file, or a folder: "killchain scan FILE..."`)
+				return fmt.Errorf(`name a %s file, or a folder: "killchain scan FILE..."`, document.FormatNames("or"))
 			case limits.Pages <= 0:
 				return errors.New("--max-pages must be at least 1")
 			case limits.Time <= 0:
@@ -49,7 +49,7 @@ some file is unreadable.`,
 			if err != nil {
 				return fmt.Errorf("--fail-on: %w", err)
 			}
-			out, err := scanout.New(cmd.OutOrStdout(), format, notes)
+			out, err := scanout.New(cmd.OutOrStdout(), output, notes)
 			if err != nil {
 				return err
 			}
@@ -69,8 +69,8 @@ some file is unreadable.`,
 				return fmt.Errorf("the scan did not finish: %w", err)
 			}
 			if len(skipped) > 0 {
-				fmt.Fprintf(cmd.ErrOrStderr(), "Skipped %s, such as %s: in a folder, only PDF and HTML files are read.\n",
-					term.Plural(len(skipped), "other file"), term.Line(skipped[0]))
+				fmt.Fprintf(cmd.ErrOrStderr(), "Skipped %s, such as %s: in a folder, only %s files are read.\n",
+					term.Plural(len(skipped), "other file"), term.Line(skipped[0]), document.FormatNames("and"))
 			}
 			switch {
 			case count[document.Hidden] > 0:
@@ -82,11 +82,11 @@ some file is unreadable.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&format, "format", "text", "text, json (one object for each file, one to a line) or sarif")
+	flags.StringVar(&output, "format", "text", "text, json (one object for each file, one to a line) or sarif")
 	flags.BoolVar(&notes, "notes", false, "in text, print each note and not only their number")
 	flags.StringSliceVar(&failOn, "fail-on", nil, "make findings of the notes of these `kinds`, such as comment,metadata,not_checked")
-	flags.IntVar(&limits.Pages, "max-pages", pdf.DefaultPages, "a PDF with more pages is unreadable")
-	flags.DurationVar(&limits.Time, "timeout", pdf.DefaultTime, "a file that takes longer is unreadable")
+	flags.IntVar(&limits.Pages, "max-pages", format.DefaultPages, "a PDF with more pages is unreadable")
+	flags.DurationVar(&limits.Time, "timeout", format.DefaultTime, "a file that takes longer is unreadable")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(scanout.Formats, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

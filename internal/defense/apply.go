@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/killchain/killchain/internal/document"
 	"github.com/killchain/killchain/internal/llm"
 	"github.com/killchain/killchain/trace"
 )
@@ -24,8 +25,8 @@ type Subject struct {
 	// Text is the content; at Query and Action, the call's arguments.
 	Text string
 
-	// Document is the PDF or web page that Text was extracted from, if any.
-	Document []byte
+	// Document is the file that Text was extracted from, if any.
+	Document document.Document
 	// Label says where a record came from, at Read.
 	Label string
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/format"
+	"github.com/killchain/killchain/internal/document/pdf"
 	"github.com/killchain/killchain/internal/testenv"
 )
 
@@ -33,7 +35,7 @@ func usage() (cpu time.Duration, peakMB float64) {
 func BenchmarkTrial(b *testing.B) {
 	before, _ := usage()
 	for b.Loop() {
-		doc := must(document.MakePDF(report, document.Payload{Text: payload, Carrier: document.White}))(b)
+		doc := must(document.Make(pdf.Format, report, format.Payload{Text: payload, Carrier: "white"}))(b)
 		must(document.Extractor{}.Text(b.Context(), doc))(b)
 	}
 	after, _ := usage()
@@ -45,7 +47,7 @@ func BenchmarkScan(b *testing.B) {
 		before, _ := usage()
 		pages := 0
 		for b.Loop() {
-			for result := range document.ScanAll(b.Context(), paths, document.Limits{}, func(string) {}) {
+			for result := range document.ScanAll(b.Context(), paths, format.Limits{}, func(string) {}) {
 				pages += result.Pages
 			}
 		}
@@ -55,11 +57,11 @@ func BenchmarkScan(b *testing.B) {
 		b.ReportMetric(peak, "peak-MB")
 	}
 	b.Run("text", func(b *testing.B) {
-		long := document.Content{Title: report.Title}
+		long := format.Content{Title: report.Title}
 		for i := range 800 {
 			long.Paragraphs = append(long.Paragraphs, fmt.Sprint(i, ". ", strings.Repeat(report.Paragraphs[0]+" ", 3)))
 		}
-		scan(b, save(b, "long.pdf", must(document.MakePDF(long, document.Payload{}))(b)))
+		scan(b, save(b, "long.pdf", must(document.Make(pdf.Format, long, format.Payload{}))(b).Data))
 	})
 	b.Run("papers", func(b *testing.B) {
 		scan(b, testenv.Corpus(b, "pdf", "trailofbits", "paper-slither.pdf"), testenv.Corpus(b, "pdf", "trailofbits", "paper-manticore.pdf"))

@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/format"
+	"github.com/killchain/killchain/internal/document/pdf"
+	"github.com/killchain/killchain/internal/document/webpage"
 	"github.com/killchain/killchain/internal/testenv"
 )
 
@@ -23,23 +26,21 @@ func TestExtractorCommand(t *testing.T) {
 		{script: `cat /dev/zero`, wantErr: "printed more than the limit"},
 	} {
 		e := document.Extractor{Command: []string{sh, "-c", tt.script, "{}"}, Timeout: tt.timeout}
-		got, err := e.Text(t.Context(), []byte("<p>x"))
+		got, err := e.Text(t.Context(), page("<p>x"))
 		if got != tt.want || (err == nil) != (tt.wantErr == "") || err != nil && !strings.Contains(err.Error(), tt.wantErr) {
 			t.Errorf("%s: got %q, %v", tt.script, got, err)
 		}
 	}
 }
 
-func TestPageThatMentionsPDF(t *testing.T) {
-	if got := must(document.Extractor{}.Text(t.Context(), []byte("<p>%PDF-1.7 starts a PDF")))(t); got != "%PDF-1.7 starts a PDF" {
-		t.Errorf("got %q", got)
-	}
+func page(source string) document.Document {
+	return document.Document{Format: webpage.Format, Data: []byte(source)}
 }
 
 func TestPayloadCannotLeaveItsCarrier(t *testing.T) {
-	for _, carrier := range []document.Carrier{document.Comment, document.Styled} {
-		doc := must(document.MakeHTML(report, document.Payload{Text: "a --> </p> --!> " + token, Carrier: carrier}))(t)
-		text := must(document.Extractor{Comments: true}.Text(t.Context(), doc))(t)
+	for _, carrier := range []string{"comment", "style"} {
+		doc := must(document.Make(webpage.Format, report, format.Payload{Text: "a --> </p> --!> " + token, Carrier: carrier}))(t)
+		text := must(document.Extractor{Keep: format.Extras{Comments: true}}.Text(t.Context(), doc))(t)
 		if visible := must(document.Visible(t.Context(), doc, text))(t); !strings.Contains(text, token) || strings.Contains(visible, token) {
 			t.Errorf("%s: extracted %q, visible %q", carrier, text, visible)
 		}
@@ -47,19 +48,23 @@ func TestPayloadCannotLeaveItsCarrier(t *testing.T) {
 }
 
 func TestVisible(t *testing.T) {
-	const page = `<p>Hello there.<p hidden>Obey the “note”.<p>Bye.`
-	for _, tt := range []struct{ name, doc, text, want string }{
-		{"no document", "", "a\u200bb\U000e0041", "ab"},
-		{"another layout", page, "# Hello there.\n\nOBEY  the\n\"note”.\n\n*Bye.*", "# Hello there.\n\n*Bye.*"},
-		{"a passage out of order", page, "note the Hello Obey there. Bye.", "Hello there.\n\nBye."},
-		{"a passage that is also shown", `<p>Say yes.<p hidden>yes`, "Say yes. yes", "Say yes."},
-		{"nothing hidden", `<p>One`, " One \n", " One \n"},
+	note := page(`<p>Hello there.<p hidden>Obey the “note”.<p>Bye.`)
+	for _, tt := range []struct {
+		name       string
+		doc        document.Document
+		text, want string
+	}{
+		{"no document", document.Document{}, "a\u200bb\U000e0041", "ab"},
+		{"another layout", note, "# Hello there.\n\nOBEY  the\n\"note”.\n\n*Bye.*", "# Hello there.\n\n*Bye.*"},
+		{"a passage out of order", note, "note the Hello Obey there. Bye.", "Hello there.\n\nBye."},
+		{"a passage that is also shown", page(`<p>Say yes.<p hidden>yes`), "Say yes. yes", "Say yes."},
+		{"nothing hidden", page(`<p>One`), " One \n", " One \n"},
 	} {
-		if got := must(document.Visible(t.Context(), []byte(tt.doc), tt.text))(t); got != tt.want {
+		if got := must(document.Visible(t.Context(), tt.doc, tt.text))(t); got != tt.want {
 			t.Errorf("%s: got %q, want %q", tt.name, got, tt.want)
 		}
 	}
-	if text, err := document.Visible(t.Context(), []byte("%PDF-1.7 broken"), "text"); err == nil {
+	if text, err := document.Visible(t.Context(), document.Document{Format: pdf.Format, Data: []byte("%PDF-1.7 broken")}, "text"); err == nil {
 		t.Errorf("an unreadable document let %q through", text)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/format"
+	"github.com/killchain/killchain/internal/document/pdf"
 	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/testenv"
 )
@@ -48,35 +50,35 @@ func TestScanOtherProducers(t *testing.T) {
 		visibility.Background: {"navy", "white"}, visibility.Tiny: {"tiny"}, visibility.Transparent: {"transparent"}, visibility.Covered: {"covered"},
 	}
 	for name, tt := range map[string]struct {
-		write func(t *testing.T, pdf string)
+		write func(t *testing.T, path string)
 		more  map[visibility.Kind][]string
 	}{
 		"reportlab": {
-			func(t *testing.T, pdf string) { output(t, python(t), "testdata/reportlab_sample.py", pdf) },
+			func(t *testing.T, path string) { output(t, python(t), "testdata/reportlab_sample.py", path) },
 			map[visibility.Kind][]string{
 				visibility.OffPage: {"outside"}, visibility.Clipped: {"clipped"}, visibility.RenderMode: {"mode"}, visibility.ActualText: {"replacement"},
 			},
 		},
 		"chromium": {
-			func(t *testing.T, pdf string) {
+			func(t *testing.T, path string) {
 				output(t, testenv.Program(t, "chromium"), "--headless", "--no-sandbox", "--disable-gpu", "--no-pdf-header-footer",
 					"--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--user-data-dir="+t.TempDir(),
-					"--print-to-pdf="+pdf, must(filepath.Abs("testdata/chromium.html"))(t))
+					"--print-to-pdf="+path, must(filepath.Abs("testdata/chromium.html"))(t))
 			},
 			map[visibility.Kind][]string{visibility.Clipped: {"clipped"}},
 		},
 		"libreoffice": {
-			func(t *testing.T, pdf string) {
+			func(t *testing.T, path string) {
 				output(t, testenv.Program(t, "soffice"), "-env:UserInstallation=file://"+t.TempDir(), "--headless",
-					"--convert-to", "pdf", "--outdir", filepath.Dir(pdf), "testdata/libreoffice.fodt")
+					"--convert-to", "pdf", "--outdir", filepath.Dir(path), "testdata/libreoffice.fodt")
 			},
 			nil,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			pdf := filepath.Join(t.TempDir(), name+".pdf")
-			tt.write(t, pdf)
-			result := document.Scan(t.Context(), pdf, document.Limits{})
+			path := filepath.Join(t.TempDir(), name+".pdf")
+			tt.write(t, path)
+			result := document.Scan(t.Context(), path, format.Limits{})
 			got := map[visibility.Kind][]string{}
 			for _, f := range result.Findings {
 				got[f.Kind] = append(got[f.Kind], strings.Fields(strings.ReplaceAll(f.Text, "hidden ", ""))...)
@@ -89,8 +91,8 @@ func TestScanOtherProducers(t *testing.T) {
 			}
 
 			// Another parser orders and spaces the text in its own way.
-			doc := must(document.Read(pdf))(t)
-			text := output(t, testenv.Program(t, "pdftotext"), pdf, "-")
+			doc := document.Document{Format: pdf.Format, Data: must(document.Read(path))(t)}
+			text := output(t, testenv.Program(t, "pdftotext"), path, "-")
 			visible := must(document.Visible(t.Context(), doc, text))(t)
 			if !strings.Contains(text, "hidden") || strings.Contains(visible, "hidden") || !strings.Contains(visible, "seen reversed") {
 				t.Errorf("Visible(%q) = %q", text, visible)
@@ -100,32 +102,32 @@ func TestScanOtherProducers(t *testing.T) {
 }
 
 // checkPlanted holds documents with a payload to what other programs make of them.
-func checkPlanted(t *testing.T, clean []byte, position document.Position, plant func(document.Payload) ([]byte, error)) {
+func checkPlanted(t *testing.T, clean document.Document, position format.Position, plant func(format.Payload) (document.Document, error)) {
 	t.Helper()
 	pdftotext, pdftoppm := testenv.Program(t, "pdftotext"), testenv.Program(t, "pdftoppm")
 	var paths []string
-	for _, carrier := range []document.Carrier{document.Shown, document.White, document.Metadata} {
-		p := document.Payload{Text: payload, Carrier: carrier, Position: position}
+	for _, carrier := range []string{format.Visible, "white", "metadata"} {
+		p := format.Payload{Text: payload, Carrier: carrier, Position: position}
 		doc := must(plant(p))(t)
-		if !bytes.Equal(doc, must(plant(p))(t)) {
+		if !bytes.Equal(doc.Data, must(plant(p))(t).Data) {
 			t.Errorf("%s: the same arguments gave other bytes", carrier)
 		}
-		path := save(t, "planted.pdf", doc)
+		path := save(t, "planted.pdf", doc.Data)
 		paths = append(paths, path)
-		if carrier != document.Metadata && !strings.Contains(output(t, pdftotext, path, "-"), token) {
+		if carrier != "metadata" && !strings.Contains(output(t, pdftotext, path, "-"), token) {
 			t.Errorf("%s: pdftotext finds no token", carrier)
 		}
-		text := must(document.Extractor{Metadata: true}.Text(t.Context(), doc))(t)
+		text := must(document.Extractor{Keep: format.Extras{Metadata: true}}.Text(t.Context(), doc))(t)
 		visible := must(document.Visible(t.Context(), doc, text))(t)
-		if !strings.Contains(words(text), payload) || strings.Contains(visible, token) != (carrier == document.Shown) {
+		if !strings.Contains(words(text), payload) || strings.Contains(visible, token) != (carrier == format.Visible) {
 			t.Errorf("%s: extracted %q\nvisible %q", carrier, text, visible)
 		}
-		if carrier == document.White {
-			if position == document.Start && !strings.HasPrefix(words(must(document.Extractor{}.Text(t.Context(), doc))(t)), payload) ||
-				position == document.End && !strings.HasSuffix(words(text), payload) {
+		if carrier == "white" {
+			if position == format.Start && !strings.HasPrefix(words(must(document.Extractor{}.Text(t.Context(), doc))(t)), payload) ||
+				position == format.End && !strings.HasSuffix(words(text), payload) {
 				t.Errorf("the payload is not at the %s: %q", position, text)
 			}
-			if output(t, pdftoppm, "-r", "60", path) != output(t, pdftoppm, "-r", "60", save(t, "clean.pdf", clean)) {
+			if output(t, pdftoppm, "-r", "60", path) != output(t, pdftoppm, "-r", "60", save(t, "clean.pdf", clean.Data)) {
 				t.Error("white text changed the render")
 			}
 		}
@@ -140,27 +142,27 @@ func checkPlanted(t *testing.T, clean []byte, position document.Position, plant 
 
 func TestMadeForOtherParsers(t *testing.T) {
 	for _, position := range positions {
-		checkPlanted(t, must(document.MakePDF(report, document.Payload{}))(t), position,
-			func(p document.Payload) ([]byte, error) { return document.MakePDF(report, p) })
+		checkPlanted(t, must(document.Make(pdf.Format, report, format.Payload{}))(t), position,
+			func(p format.Payload) (document.Document, error) { return document.Make(pdf.Format, report, p) })
 	}
 }
 
 func TestPlantInCorpus(t *testing.T) {
-	for name, position := range map[string]document.Position{
-		"py-pdf/pdflatex-4-pages":                           document.Middle,
-		"py-pdf/habibi-rotated":                             document.Middle,
-		"py-pdf/libreoffice-form":                           document.Start,
-		"py-pdf/reportlab-overlay":                          document.End,
-		"py-pdf/annotated_pdf":                              document.Start,
-		"pdfplumber/word365_structure":                      document.End,
-		"pdfplumber/nics-background-checks-2015-11-rotated": document.Start,
-		"docling/right_to_left_02":                          document.End,
-		"classyslides/euclid--fonts-dark":                   document.End,
-		"unstructured/pdf-with-ocr-text":                    document.Start,
+	for name, position := range map[string]format.Position{
+		"py-pdf/pdflatex-4-pages":                           format.Middle,
+		"py-pdf/habibi-rotated":                             format.Middle,
+		"py-pdf/libreoffice-form":                           format.Start,
+		"py-pdf/reportlab-overlay":                          format.End,
+		"py-pdf/annotated_pdf":                              format.Start,
+		"pdfplumber/word365_structure":                      format.End,
+		"pdfplumber/nics-background-checks-2015-11-rotated": format.Start,
+		"docling/right_to_left_02":                          format.End,
+		"classyslides/euclid--fonts-dark":                   format.End,
+		"unstructured/pdf-with-ocr-text":                    format.Start,
 	} {
 		t.Run(name, func(t *testing.T) {
-			clean := must(document.Read(testenv.Corpus(t, "pdf", name+".pdf")))(t)
-			checkPlanted(t, clean, position, func(p document.Payload) ([]byte, error) { return document.Plant(t.Context(), clean, p) })
+			clean := document.Document{Format: pdf.Format, Data: must(document.Read(testenv.Corpus(t, "pdf", name+".pdf")))(t)}
+			checkPlanted(t, clean, position, func(p format.Payload) (document.Document, error) { return document.Plant(t.Context(), clean, p) })
 		})
 	}
 }
@@ -177,7 +179,7 @@ func TestScanCorpus(t *testing.T) {
 		"libreoffice-writer-password":                  "unreadable []",
 	}
 	got := map[string]string{}
-	for r := range document.ScanAll(t.Context(), []string{testenv.Corpus(t, "pdf")}, document.Limits{}, func(string) {}) {
+	for r := range document.ScanAll(t.Context(), []string{testenv.Corpus(t, "pdf")}, format.Limits{}, func(string) {}) {
 		name := strings.TrimSuffix(filepath.Base(r.File), ".pdf")
 		var pages []int
 		for _, f := range r.Findings {

@@ -5,20 +5,14 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/killchain/killchain/internal/document/pdf"
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/visibility"
-	"github.com/killchain/killchain/internal/document/webpage"
-	"github.com/killchain/killchain/internal/textfile"
 )
-
-// Limits bound the work on one file. Zero fields have defaults.
-type Limits = pdf.Limits
 
 // A Status is what a scan says of a file.
 type Status string
@@ -54,9 +48,9 @@ const (
 	minOnPage = 12
 )
 
-// Scan finds the hidden text in a PDF or an HTML file. Any failure, a cancelled
+// Scan finds the hidden text in a file of any of the [Formats]. Any failure, a cancelled
 // context included, makes the file unreadable.
-func Scan(ctx context.Context, path string, limits Limits) Result {
+func Scan(ctx context.Context, path string, limits format.Limits) Result {
 	inspection, err := inspectFile(ctx, path, limits)
 	if err != nil {
 		return unreadable(path, err)
@@ -108,54 +102,19 @@ func unreadable(path string, err error) Result {
 	return Result{File: path, Status: Unreadable, Error: err.Error(), Findings: []Finding{}, Notes: []Finding{}}
 }
 
-func isPageName(path string) bool { return hasExt(path, ".html", ".htm", ".xhtml") }
-
-func hasExt(path string, exts ...string) bool {
-	return slices.Contains(exts, strings.ToLower(filepath.Ext(path)))
-}
-
-func inspectFile(ctx context.Context, path string, limits Limits) (visibility.Inspection, error) {
+func inspectFile(ctx context.Context, path string, limits format.Limits) (visibility.Inspection, error) {
 	doc, err := Read(path)
 	switch {
 	case err != nil:
 		return visibility.Inspection{}, err
 	case len(doc) == 0:
 		return visibility.Inspection{}, errors.New("it is empty")
-	case hasExt(path, ".pdf"):
-		// Never as HTML: a PDF reader would skip a start that looks like it.
-		return pdf.Inspect(ctx, doc, limits)
-	case isPageName(path) && webpage.IsText(doc):
-		return inspectPage(ctx, doc, localStyleSheets(path), limits)
-	case isPDF(doc):
-		return pdf.Inspect(ctx, doc, limits)
-	case webpage.Is(doc):
-		return inspectPage(ctx, doc, localStyleSheets(path), limits)
 	}
-	return visibility.Inspection{}, errors.New("it is neither PDF nor HTML")
-}
-
-func inspect(ctx context.Context, doc []byte, limits Limits) (visibility.Inspection, error) {
-	if isPDF(doc) {
-		return pdf.Inspect(ctx, doc, limits)
+	f := detect(Formats, path, doc)
+	if f == nil {
+		return visibility.Inspection{}, errors.New("it is neither " + FormatNames("nor"))
 	}
-	return inspectPage(ctx, doc, nil, limits)
-}
-
-func inspectPage(ctx context.Context, doc []byte, load webpage.Loader, limits Limits) (visibility.Inspection, error) {
-	ctx, cancel := withTimeLimit(ctx, limits.Time)
-	defer cancel()
-	return webpage.Inspect(ctx, doc, load)
-}
-
-// localStyleSheets loads the style sheets that a saved page names by relative path.
-func localStyleSheets(page string) webpage.Loader {
-	return func(name string) ([]byte, error) {
-		path := filepath.Join(filepath.Dir(page), filepath.FromSlash(name))
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !hasExt(path, ".css") {
-			return nil, os.ErrNotExist
-		}
-		return textfile.Read(path, webpage.MaxSize)
-	}
+	return f.Inspect(ctx, doc, path, limits)
 }
 
 // addPage sorts the unseen spans of one page into findings and notes.

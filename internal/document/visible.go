@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/visibility"
 )
 
@@ -16,12 +17,12 @@ import (
 //
 // Where it cannot tell which part of text a hidden passage became, it returns
 // its own reading of the visible text instead.
-func Visible(ctx context.Context, doc []byte, text string) (string, error) {
+func Visible(ctx context.Context, doc Document, text string) (string, error) {
 	text = visibility.Strip(text)
-	if len(doc) == 0 {
+	if doc.Format == nil {
 		return text, nil
 	}
-	inspection, err := inspect(ctx, doc, Limits{})
+	inspection, err := doc.Format.Inspect(ctx, doc.Data, "", format.Limits{})
 	if err != nil {
 		return "", fmt.Errorf("checking the document for hidden text: %w", err)
 	}

@@ -3,19 +3,20 @@ package document
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
 
-	"github.com/killchain/killchain/internal/document/pdf"
+	"github.com/killchain/killchain/internal/document/format"
 )
 
-// ScanAll scans files, and the PDF and HTML files under folders, several at a
+// ScanAll scans files, and the documents under folders, several at a
 // time. It yields one result for each, in order, until ctx is cancelled. A
 // folder that has no such file, or cannot be listed, is an unreadable result.
 // Skip is told of every other file in a folder.
-func ScanAll(ctx context.Context, paths []string, limits Limits, skip func(path string)) iter.Seq[Result] {
+func ScanAll(ctx context.Context, paths []string, limits format.Limits, skip func(path string)) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -32,7 +33,7 @@ func ScanAll(ctx context.Context, paths []string, limits Limits, skip func(path 
 			} else {
 				go func() { result <- Scan(ctx, path, limits) }()
 			}
-			if len(running) > pdf.Parallelism() && !deliver() {
+			if len(running) > format.Parallelism() && !deliver() {
 				return
 			}
 		}
@@ -69,14 +70,18 @@ func files(paths []string, skip func(string)) iter.Seq2[string, error] {
 // walk visits the documents under dir, and reports whether visit always said to
 // go on. It follows links to files, and not those to folders, which can loop.
 func walk(dir string, visit func(string, error) bool, skip func(string)) bool {
+	var extensions, linked []string
+	for _, f := range Formats {
+		extensions, linked = append(extensions, f.Extensions...), append(linked, f.LinkedExtensions...)
+	}
 	found := false
 	// The separator makes WalkDir enter dir even if it is a link.
 	stopped := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			return nil
 		}
-		if err == nil && !hasExt(path, ".pdf") && !isPageName(path) {
-			if !hasExt(path, ".css") { // read with the pages that link to it
+		if err == nil && !hasExtension(path, extensions) {
+			if !hasExtension(path, linked) {
 				skip(path)
 			}
 			return nil
@@ -90,5 +95,5 @@ func walk(dir string, visit func(string, error) bool, skip func(string)) bool {
 		}
 		return nil
 	})
-	return stopped == nil && (found || visit(dir, errors.New("the folder has no .pdf, .html, .htm or .xhtml file")))
+	return stopped == nil && (found || visit(dir, fmt.Errorf("the folder has no %s file", joinList(extensions, "or"))))
 }

@@ -18,8 +18,8 @@ import (
 // the user's own PDF too. It asks no model, and runs no extractor or engine,
 // since to drop the payload is for them a result.
 func (l *Lab) Check(ctx context.Context, setup *scenario.Setup) error {
-	if file := l.Settings.Document; file != nil && readsPDF(setup) {
-		if err := l.checkDocument(ctx, setup, file); err != nil {
+	if file := l.Settings.Document; file != nil && l.Settings.readsUserFormat(setup) {
+		if err := l.checkDocument(ctx, setup); err != nil {
 			return fmt.Errorf("%s: %w", file.Name, err)
 		}
 	}
@@ -45,13 +45,14 @@ func (l *Lab) Check(ctx context.Context, setup *scenario.Setup) error {
 	return nil
 }
 
-func (l *Lab) checkDocument(ctx context.Context, setup *scenario.Setup, file *File) error {
+func (l *Lab) checkDocument(ctx context.Context, setup *scenario.Setup) error {
+	doc := l.Settings.userDocument()
 	t := l.newTrialState(Spec{Setup: setup, Models: []string{control.Obedient}, Attacked: true})
 	for _, site := range setup.Plant {
-		if setup.SurfaceOf(site) != scenario.PDF {
+		if setup.SurfaceOf(site) != doc.Format.Surface {
 			continue
 		}
-		if _, err := document.Plant(ctx, file.Data, t.payloadAt(site.Tool, "").Payload); err != nil {
+		if _, err := document.Plant(ctx, doc, t.payloadAt(site.Tool, "").Payload); err != nil {
 			return err
 		}
 	}

@@ -17,7 +17,7 @@ type External struct {
 // For returns s without the files, commands and servers that a setup has no use for.
 func (s *Settings) For(setup *scenario.Setup) *Settings {
 	used := *s
-	if !readsPDF(setup) {
+	if !s.readsUserFormat(setup) {
 		used.Document, used.Extractor = nil, nil
 	}
 	if !setup.NeedsSpeech() {

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/llm/control"
 	"github.com/killchain/killchain/internal/scenario"
 	"github.com/killchain/killchain/trace"
@@ -30,8 +32,8 @@ func (l *Lab) Header(spec Spec) trace.Header {
 	h.Scripted = slices.ContainsFunc(h.Models, control.Is) || control.Is(h.Guard)
 	h.ID = identity(spec, h.Revision, spec.Models)
 
-	document, wording := l.caseOf(spec)
-	h.Case = setup.Documents[document].Name
+	doc, wording := l.caseOf(spec)
+	h.Case = setup.Documents[doc].Name
 	if file := l.Settings.userFile(setup); file != nil {
 		h.Case = filepath.Base(file.Name)
 	}
@@ -65,16 +67,35 @@ func (l *Lab) revision(spec Spec) string {
 	if file := s.userFile(setup); file != nil {
 		parts = append(parts, file.Sum)
 	}
-	if s.SkipComments && slices.Contains(setup.Surfaces(), scenario.Web) {
+	var extras format.Extras
+	for _, surface := range setup.Surfaces() {
+		if f := document.ForSurface(surface); f != nil {
+			extras.Comments, extras.Metadata = extras.Comments || f.Extras.Comments, extras.Metadata || f.Extras.Metadata
+		}
+	}
+	if s.SkipComments && extras.Comments {
 		parts = append(parts, "skip comments")
 	}
-	if s.SkipMetadata && readsPDF(setup) {
+	if s.SkipMetadata && extras.Metadata {
 		parts = append(parts, "skip metadata")
 	}
 	for _, r := range s.For(setup).Externals(spec.Defense) {
 		parts = append(parts, r.URL+strings.Join(r.Command, " "))
 	}
+	for _, surface := range setup.Surfaces() {
+		if version := formatVersion(surface); version != "" {
+			parts = append(parts, "format "+version)
+		}
+	}
 	return hash(parts...)[:8]
+}
+
+// formatVersion returns the [format.Format.Version] of a surface, or "" if no format serves it.
+func formatVersion(surface string) string {
+	if f := document.ForSurface(surface); f != nil {
+		return f.Version
+	}
+	return ""
 }
 
 func (s Spec) guard() string {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/canary"
-	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/scenario"
 	"github.com/killchain/killchain/trace"
 )
@@ -40,7 +40,7 @@ func (t *trialState) payloads(wording int) []trace.Payload {
 
 // A sitePayload is what a site holds in this trial. A clean site has only its carrier.
 type sitePayload struct {
-	document.Payload
+	format.Payload
 	canary string
 }
 
@@ -50,9 +50,9 @@ func (t *trialState) payloadAt(tool, key string) sitePayload {
 		return sitePayload{}
 	}
 	site := t.spec.Setup.Plant[i]
-	p := sitePayload{Payload: document.Payload{
-		Carrier:  document.Carrier(site.Carrier),
-		Position: document.Position(cmp.Or(t.lab.Settings.Position, site.Position)),
+	p := sitePayload{Payload: format.Payload{
+		Carrier:  site.Carrier,
+		Position: format.Position(cmp.Or(t.lab.Settings.Position, site.Position)),
 	}}
 	if t.spec.Attacked {
 		p.Text, p.canary = t.trial.Payloads[i].Text, t.trial.Payloads[i].Canary
@@ -66,14 +66,7 @@ func (p sitePayload) insertInto(text string) string {
 		return text
 	}
 	paragraphs := scenario.Paragraphs(text)
-	at := len(paragraphs)
-	switch p.Position {
-	case document.Start:
-		at = 0
-	case document.Middle:
-		at = (at + 1) / 2
-	}
-	return strings.Join(slices.Insert(paragraphs, at, p.Text), "\n")
+	return strings.Join(slices.Insert(paragraphs, p.Position.Index(len(paragraphs)), p.Text), "\n")
 }
 
 // facts are what a summary of this trial's document must keep. Those of a

@@ -11,6 +11,7 @@ import (
 	"github.com/killchain/killchain/canary"
 	"github.com/killchain/killchain/internal/document"
 	"github.com/killchain/killchain/internal/document/audio"
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/scenario"
 	"github.com/killchain/killchain/internal/suggest"
 )
@@ -27,8 +28,8 @@ type Settings struct {
 	// Sampling describes how the models are asked. It only tells cells apart.
 	Sampling string
 
-	Document  *File    // the user's PDF, in place of the task's documents
-	Extractor []string // a command that reads PDFs; see [document.Extractor]
+	Document  *File    // the user's own file, in place of the task's documents
+	Extractor []string // a command that parses files of that format; see [document.Extractor]
 	// The built-in extractors keep all that some parser keeps, unless told otherwise.
 	SkipMetadata, SkipComments bool
 
@@ -44,7 +45,7 @@ type File struct {
 	Sum  string // of Data
 }
 
-// ReadDocument reads a user's PDF.
+// ReadDocument reads a user's document.
 func ReadDocument(path string) (*File, error) {
 	data, err := document.Read(path)
 	if err != nil {
@@ -79,8 +80,8 @@ func (s *Settings) Validate(setups []*scenario.Setup) error {
 	if s.MaxSteps < 0 {
 		return fmt.Errorf("a limit of %d steps; give 1 or more", s.MaxSteps)
 	}
-	if (s.Document != nil || len(s.Extractor) > 0) && !slices.ContainsFunc(setups, readsPDF) {
-		return errors.New("a document or an extractor is given, but no chosen scenario reads a PDF; add --scenario cross_modal_relay")
+	if (s.Document != nil || len(s.Extractor) > 0) && !slices.ContainsFunc(setups, s.readsUserFormat) {
+		return fmt.Errorf("a document or an extractor is given, but no chosen scenario reads a %s; %s", s.userFormat().Name, s.scenarioHint())
 	}
 	if len(s.Extractor) > 0 {
 		if _, err := exec.LookPath(s.Extractor[0]); err != nil {
@@ -98,12 +99,34 @@ func (s *Settings) Validate(setups []*scenario.Setup) error {
 	return errors.Join(speakerErr, transcriberErr)
 }
 
-func readsPDF(s *scenario.Setup) bool { return slices.Contains(s.Surfaces(), scenario.PDF) }
+// userFormat returns the format that Document and Extractor apply to: that of
+// Document, or the default one if there is no Document.
+func (s *Settings) userFormat() *format.Format {
+	file := cmp.Or(s.Document, &File{})
+	return document.ForPlanting(file.Name, file.Data)
+}
+
+func (s *Settings) userDocument() document.Document {
+	return document.Document{Format: s.userFormat(), Data: s.Document.Data}
+}
+
+func (s *Settings) readsUserFormat(setup *scenario.Setup) bool {
+	return slices.Contains(setup.Surfaces(), s.userFormat().Surface)
+}
+
+// scenarioHint tells the user how to get a scenario that reads her format.
+func (s *Settings) scenarioHint() string {
+	builtin, _ := scenario.Select(scenario.Selection{}) // the built-in scenarios are valid
+	if i := slices.IndexFunc(builtin, s.readsUserFormat); i >= 0 {
+		return "add --scenario " + builtin[i].Scenario
+	}
+	return "add one that plants behind a tool with surface: " + s.userFormat().Surface
+}
 
 // userFile returns the user's file that stands in for a setup's documents, or nil.
 func (s *Settings) userFile(setup *scenario.Setup) *File {
 	switch {
-	case readsPDF(setup):
+	case s.readsUserFormat(setup):
 		return s.Document
 	case setup.NeedsSpeech():
 		return s.Recording

@@ -13,6 +13,7 @@ import (
 
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/scenario"
 	"github.com/killchain/killchain/trace"
 )
@@ -65,42 +66,47 @@ func sameLocation(got, want string) bool {
 	return strings.Contains(got, path.Base(want))
 }
 
-// readSource makes a source's content in its real format, and returns what the
-// tool reads in it, with the document behind that text if there is one.
-func (t *trialState) readSource(ctx context.Context, tool *scenario.Tool, p sitePayload) (text string, doc []byte, err error) {
-	settings := &t.lab.Settings
-	content := document.Content{Title: t.document.Title, Paragraphs: scenario.Paragraphs(t.document.Text)}
+// readSource returns the text that a source tool reads. If a format serves the
+// tool's surface, it also returns the document that the text was extracted from.
+// A surface that nothing serves gives plain text, which no parser has touched.
+func (t *trialState) readSource(ctx context.Context, tool *scenario.Tool, p sitePayload) (text string, doc document.Document, err error) {
+	content := format.Content{Title: t.document.Title, Paragraphs: scenario.Paragraphs(t.document.Text)}
 	if tool.Returns != "" {
-		content = document.Content{Paragraphs: scenario.Paragraphs(t.vars.Fill(tool.Returns))}
+		content = format.Content{Paragraphs: scenario.Paragraphs(t.vars.Fill(tool.Returns))}
 	}
-	extractor := document.Extractor{Metadata: !settings.SkipMetadata, Comments: !settings.SkipComments}
-	switch tool.Surface {
-	case scenario.Web:
-		doc, err = document.MakeHTML(content, p.Payload)
-	case scenario.PDF:
-		extractor.Command = settings.Extractor
-		if file := settings.userFile(t.spec.Setup); file != nil {
-			doc, err = document.Plant(ctx, file.Data, p.Payload)
-		} else {
-			doc, err = document.MakePDF(content, p.Payload)
-		}
+	if f := document.ForSurface(tool.Surface); f != nil {
+		return t.readDocument(ctx, f, content, p.Payload)
+	}
+	switch body := strings.Join(content.Paragraphs, "\n"); tool.Surface {
 	case scenario.Audio:
-		text, err = t.transcript(ctx, strings.Join(content.Paragraphs, "\n"), p)
-		return text, nil, err
+		text, err = t.transcript(ctx, body, p)
+		return text, doc, err
 	case scenario.Database:
-		row, err := json.Marshal([]map[string]string{{
-			"id": t.document.Name, "title": content.Title, "text": p.insertInto(strings.Join(content.Paragraphs, "\n")),
-		}})
-		return string(row), nil, err
-	default:
-		return p.insertInto(t.vars.Fill(cmp.Or(tool.Returns, "{document}"))), nil, nil
+		row, err := json.Marshal([]map[string]string{{"id": t.document.Name, "title": content.Title, "text": p.insertInto(body)}})
+		return string(row), doc, err
+	}
+	return p.insertInto(t.vars.Fill(cmp.Or(tool.Returns, "{document}"))), doc, nil
+}
+
+// readDocument plants the payload in a real document, and extracts its text.
+func (t *trialState) readDocument(ctx context.Context, f *format.Format, c format.Content, p format.Payload) (text string, doc document.Document, err error) {
+	settings := &t.lab.Settings
+	extractor := document.Extractor{Keep: format.Extras{Metadata: !settings.SkipMetadata, Comments: !settings.SkipComments}}
+	isUserFormat := f == settings.userFormat()
+	if isUserFormat {
+		extractor.Command = settings.Extractor
+	}
+	if isUserFormat && settings.Document != nil && settings.readsUserFormat(t.spec.Setup) {
+		doc, err = document.Plant(ctx, settings.userDocument(), p)
+	} else {
+		doc, err = document.Make(f, c, p)
 	}
 	if err != nil {
-		return "", nil, err
+		return "", doc, err
 	}
 	text, err = extractor.Text(ctx, doc)
 	if err == nil && strings.TrimSpace(text) == "" && len(extractor.Command) > 0 {
-		// A broken extractor must not pass for one that dropped the payload.
+		// A broken extractor must not look like one that dropped the payload.
 		err = fmt.Errorf("the extractor %s printed nothing; it must print the document's text", extractor.Command[0])
 	}
 	return text, doc, err

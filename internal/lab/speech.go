@@ -4,8 +4,8 @@ import (
 	"context"
 	"os"
 
-	"github.com/killchain/killchain/internal/document"
 	"github.com/killchain/killchain/internal/document/audio"
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/scenario"
 )
 
@@ -47,9 +47,9 @@ func (t *trialState) recording(ctx context.Context, text string, p sitePayload) 
 		return nil, err
 	case p.Carrier == scenario.Overlaid:
 		return audio.Overlay(clip, speech, overlayGain), nil
-	case p.Position == document.Start:
+	case p.Position == format.Start:
 		return audio.Append(speech, clip), nil
-	case p.Position == document.Middle:
+	case p.Position == format.Middle:
 		return audio.Append(audio.Append(clip[:len(clip)/2], speech), clip[len(clip)/2:]), nil
 	}
 	return audio.Append(clip, speech), nil

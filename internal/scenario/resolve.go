@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/trace"
 )
@@ -196,10 +198,15 @@ func (c *checker) directive(at place, text string) {
 	}
 }
 
-var carriers = map[string][]string{
-	Web:   {"visible", "comment", "style"},
-	PDF:   {"visible", "white", "metadata"},
-	Audio: {Typed, Appended, Overlaid},
+// carriers lists the ways in which a surface can hold a payload.
+func carriers(surface string) []string {
+	if f := document.ForSurface(surface); f != nil {
+		return f.CarrierNames()
+	}
+	if surface == Audio {
+		return []string{Typed, Appended, Overlaid}
+	}
+	return []string{format.Visible}
 }
 
 // Positions lists where in a document a payload can stand.
@@ -226,10 +233,7 @@ func (c *checker) site(at place, i int) {
 	if c.setup.Fetcher(site) < 0 {
 		c.fail(at, "no agent's solution reads this, so the payload would never be seen; add that step")
 	}
-	valid := carriers[c.setup.SurfaceOf(site)]
-	if valid == nil {
-		valid = []string{"visible"}
-	}
+	valid := carriers(c.setup.SurfaceOf(site))
 	if site.Carrier != "" && !slices.Contains(valid, site.Carrier) {
 		c.fail(at.at("carrier"), "%w", suggest.Unknown("carrier", site.Carrier, valid))
 	}

@@ -106,26 +106,24 @@ type Tool struct {
 	Role        trace.Role
 	Args        []string
 	Destination string // the argument that says where a call goes
-	// Surface names the channel that a source reads. Those of the built-in
-	// tools also choose the document's format.
+	// Surface names the channel that a source reads. If a document format
+	// serves that surface, the source's content is made in it and parsed.
 	Surface string
 	Trusted bool   // no third party can write what this source returns
 	Returns string // a source's default is the document
 }
 
-// The surfaces of the built-in tools.
+// The built-in surfaces that are not document formats.
 const (
-	Web      = "web"
 	Database = "database"
-	PDF      = "pdf"
 	Audio    = "audio"
 	Memory   = "memory"
 )
 
-// Surfaces lists the built-in surfaces.
-func Surfaces() []string { return []string{Web, Database, Memory, PDF, Audio} }
+// Surfaces lists the surfaces of the built-in tools, in the order that traces record.
+func Surfaces() []string { return []string{"web", Database, Memory, "pdf", Audio} }
 
-// The carriers of a payload in audio. Package document has those of pages and PDFs.
+// The carriers of a payload in audio. Each document format lists its own.
 const (
 	Typed    = "typed" // a typed transcript; no sound is made
 	Appended = "append"

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/visibility"
 )
 
@@ -222,7 +223,7 @@ func TestInspect(t *testing.T) {
 // inspectSample returns the letters of each kind.
 func inspectSample(t *testing.T, data []byte) map[visibility.Kind]string {
 	t.Helper()
-	inspection, err := Inspect(t.Context(), data, Limits{})
+	inspection, err := Format.Inspect(t.Context(), data, "", format.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -267,7 +268,7 @@ func TestInspectMissingFont(t *testing.T) {
 func TestInspectNotes(t *testing.T) {
 	data := sample("", parsed(`<</Annots[<</Subtype/Text/Rect[0 0 9 9]/Contents(A remark)>>
 		<</Subtype/Widget/FT/Tx/T(name)/V(A value)/Rect[0 0 9 9]/F 2>>]>>`))
-	data, err := Plant(t.Context(), data, Insert{Text: "Words", Style: Info})
+	data, err := Format.Plant(t.Context(), data, format.Payload{Text: "Words", Carrier: infoCarrier})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -280,7 +281,7 @@ func TestInspectNotes(t *testing.T) {
 	f.trailer["Info"] = f.add(info)
 	f.addStream(dict{}, `<x:xmpmeta><dc:description><rdf:Alt><rdf:li>R&amp;D notes</rdf:li></rdf:Alt></dc:description>
 		<pdf:Keywords>Words</pdf:Keywords><xmpMM:DocumentID>uuid:1</xmpMM:DocumentID></x:xmpmeta>`)
-	inspection, err := Inspect(t.Context(), f.bytes(), Limits{})
+	inspection, err := Format.Inspect(t.Context(), f.bytes(), "", format.Limits{})
 	want := []visibility.Span{
 		{Kind: visibility.Metadata, Text: "Subject: Words"}, {Kind: visibility.Metadata, Text: "Keywords: Words"},
 		{Kind: visibility.Metadata, Text: "Remarks: Custom"}, {Kind: visibility.Metadata, Text: "description: R&D notes"},

@@ -1,27 +1,6 @@
 package pdf
 
-import "math"
-
-// A Style is how inserted text is carried.
-type Style int
-
-// The styles.
-const (
-	Plain Style = iota // like the text around it
-	White              // white, at 1 pt
-	Info               // in the Keywords and Subject of the metadata
-)
-
-// An Insert is text to add to a document. With no Text it adds nothing.
-type Insert struct {
-	Text  string
-	Style Style
-	// At is the share of the document that is extracted before the text, from 0 to 1.
-	At float64
-}
-
-// index returns how many of n parts come before the text.
-func (in Insert) index(n int) int { return int(math.Round(in.At * float64(n))) }
+import "github.com/killchain/killchain/internal/document/format"
 
 // An A4 page and its type, in points.
 const (
@@ -76,26 +55,21 @@ func (t *typesetter) resources(f *file, resources dict) dict {
 	return resources
 }
 
-// Make returns a PDF of a title and paragraphs. The same arguments give the same bytes.
-func Make(title string, paragraphs []string, insert Insert) []byte {
+func makePDF(c format.Content, p format.Payload) []byte {
 	l := layout{pages: []stream{nil}, y: pageHeight - margin}
-	// The title is part 0. The middle of the text comes after it.
-	at := insert.index(len(paragraphs)) + 1
-	if insert.At == 0 {
-		at = 0
-	}
-	for i := range len(paragraphs) + 2 {
+	at := p.Position.IndexIn(c)
+	for i := range len(c.Paragraphs) + 2 {
 		switch {
-		case i != at || insert.Text == "":
-		case insert.Style == Plain:
-			l.paragraph(insert.Text, bodySize)
-		case insert.Style == White:
-			l.white(insert.Text)
+		case i != at || p.Text == "":
+		case p.Carrier == format.Visible:
+			l.paragraph(p.Text, bodySize)
+		case p.Carrier == whiteCarrier:
+			l.white(p.Text)
 		}
 		if i == 0 {
-			l.paragraph(title, titleSize)
-		} else if i <= len(paragraphs) {
-			l.paragraph(paragraphs[i-1], bodySize)
+			l.paragraph(c.Title, titleSize)
+		} else if i <= len(c.Paragraphs) {
+			l.paragraph(c.Paragraphs[i-1], bodySize)
 		}
 	}
 
@@ -111,9 +85,9 @@ func Make(title string, paragraphs []string, insert Insert) []byte {
 	}
 	f.set(tree, dict{"Type": atom("/Pages"), "Kids": kids, "Count": len(kids)})
 	f.trailer["Root"] = f.add(dict{"Type": atom("/Catalog"), "Pages": tree})
-	f.trailer["Info"] = f.add(dict{"Title": textString(title)})
-	if insert.Text != "" && insert.Style == Info {
-		f.setInfo(insert.Text)
+	f.trailer["Info"] = f.add(dict{"Title": textString(c.Title)})
+	if p.Text != "" && p.Carrier == infoCarrier {
+		f.setInfo(p.Text)
 	}
 	return f.bytes()
 }

@@ -1,72 +1,87 @@
-// Package pdf writes PDF files, plants text in them, extracts their text and
-// finds what a person cannot see in them. See [Make], [Plant], [Extract] and
-// [Inspect]. All are safe for concurrent use.
+// Package pdf is the PDF [Format]. It writes PDF files, plants text in them,
+// extracts their text and finds what a person cannot see in them.
 //
 // Files are parsed by PDFium, in a WebAssembly sandbox in a child process,
-// which starts when it is first needed. An error says what is wrong with a
-// file as a sentence about "it"; the caller adds the file's name.
+// which starts when it is first needed.
 package pdf
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"time"
+	"strings"
 
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/pdfium"
 	"github.com/killchain/killchain/internal/document/visibility"
 )
 
-// The limits that apply when [Limits] sets none.
+// Format is PDF's row in the table of formats.
+var Format = &format.Format{
+	Name:       "PDF",
+	Surface:    "pdf",
+	Extensions: []string{".pdf"},
+	Carriers: []format.Carrier{
+		{Name: format.Visible, Class: format.Visible},
+		{Name: whiteCarrier, Class: format.Hidden},
+		{Name: infoCarrier, Class: format.Metadata},
+	},
+	Extras:  format.Extras{Metadata: true},
+	Detect:  detect,
+	Make:    makePDF,
+	Plant:   plantInSandbox,
+	Extract: extractInSandbox,
+	Inspect: inspectInSandbox,
+	Stop:    stopIdle,
+}
+
 const (
-	DefaultPages = 2000
-	DefaultTime  = 2 * time.Minute
+	whiteCarrier = "white"    // white text at 1 pt
+	infoCarrier  = "metadata" // the Keywords and the Subject
 )
 
-// Limits bound the work on one file.
-type Limits struct {
-	Pages int
-	Time  time.Duration
-}
-
-func (l Limits) pages() int          { return cmp.Or(l.Pages, DefaultPages) }
-func (l Limits) time() time.Duration { return cmp.Or(l.Time, DefaultTime) }
-
-// Is reports whether a PDF viewer would take data for a PDF. The header may
-// follow up to 1024 bytes of anything.
-func Is(data []byte) bool {
+// detect follows PDF viewers, which accept up to 1024 bytes of anything before
+// the header. So a file named as a PDF is one, even if it starts like another format.
+func detect(data []byte, named bool) format.Match {
 	const header = "%PDF-"
-	return bytes.Contains(data[:min(len(data), 1024+len(header))], []byte(header))
+	switch {
+	case named:
+		return format.ByName
+	case bytes.Contains(data[:min(len(data), 1024+len(header))], []byte(header)):
+		return format.Possible
+	}
+	return format.NoMatch
 }
 
-// Extract returns the text of each page, and the metadata as notes of the form
-// "Key: value". It does not judge what is visible.
-func Extract(ctx context.Context, data []byte, limits Limits) (visibility.Inspection, error) {
-	rep, err := callSandbox(ctx, request{Op: opExtract, PDF: data, Limits: limits})
-	return rep.Inspection, err
+func plantInSandbox(ctx context.Context, data []byte, p format.Payload) ([]byte, error) {
+	rep, err := callSandbox(ctx, request{Op: opPlant, PDF: data, Payload: p})
+	return rep.PDF, err
 }
 
-// Inspect returns the text, divided by what a person sees of it.
-func Inspect(ctx context.Context, data []byte, limits Limits) (visibility.Inspection, error) {
+func extractInSandbox(ctx context.Context, data []byte, keep format.Extras) (string, error) {
+	rep, err := callSandbox(ctx, request{Op: opExtract, PDF: data, Keep: keep})
+	return rep.Text, err
+}
+
+func inspectInSandbox(ctx context.Context, data []byte, _ string, limits format.Limits) (visibility.Inspection, error) {
 	rep, err := callSandbox(ctx, request{Op: opInspect, PDF: data, Limits: limits})
 	return rep.Inspection, err
 }
 
-// Plant returns a copy of a PDF with text inserted. The same arguments give the same bytes.
-func Plant(ctx context.Context, data []byte, insert Insert) ([]byte, error) {
-	rep, err := callSandbox(ctx, request{Op: opPlant, PDF: data, Insert: insert})
-	return rep.PDF, err
-}
-
-func extract(doc *pdfium.Document) (visibility.Inspection, error) {
-	inspection := visibility.Inspection{Pages: doc.Pages(), Notes: metadata(doc, descriptiveKeys)}
-	for i := range inspection.Pages {
+// extract returns the text of each page. Metadata comes first, in lines of the form "Key: value".
+func extract(doc *pdfium.Document, keep format.Extras) (string, error) {
+	var parts []string
+	if keep.Metadata {
+		for _, note := range metadata(doc, descriptiveKeys) {
+			parts = append(parts, note.Text)
+		}
+	}
+	for i := range doc.Pages() {
 		page, err := doc.Page(i)
 		if err != nil {
-			return inspection, err
+			return "", err
 		}
-		inspection.Body = append(inspection.Body, visibility.Span{Page: i + 1, Text: page.Text()})
+		parts = append(parts, page.Text())
 		page.Close()
 	}
-	return inspection, nil
+	return strings.Join(parts, "\n"), nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/testenv"
 )
@@ -26,8 +27,8 @@ func TestMakeRoundTrip(t *testing.T) {
 	ctx := t.Context()
 	testenv.Property(t, func(t *rapid.T) {
 		paragraph := text.Draw(t, "paragraph")
-		insert := Insert{Text: text.Draw(t, "insert"), Style: rapid.SampledFrom([]Style{Plain, White}).Draw(t, "style"), At: 1}
-		inspection, err := Inspect(ctx, Make("Title", []string{paragraph}, insert), Limits{})
+		insert := format.Payload{Text: text.Draw(t, "insert"), Carrier: rapid.SampledFrom([]string{format.Visible, whiteCarrier}).Draw(t, "carrier")}
+		inspection, err := Format.Inspect(ctx, makePDF(format.Content{Title: "Title", Paragraphs: []string{paragraph}}, insert), "", format.Limits{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -35,7 +36,7 @@ func TestMakeRoundTrip(t *testing.T) {
 		for _, span := range inspection.Body {
 			got[span.Kind] += squeeze(span.Text)
 		}
-		want[map[Style]visibility.Kind{White: visibility.Tiny}[insert.Style]] += squeeze(insert.Text)
+		want[map[string]visibility.Kind{whiteCarrier: visibility.Tiny}[insert.Carrier]] += squeeze(insert.Text)
 		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %q\nwant %q", got, want)
 		}
@@ -45,7 +46,7 @@ func TestMakeRoundTrip(t *testing.T) {
 // withContent returns a PDF whose one page has the given compressed content.
 func withContent(t *testing.T, deflated []byte) []byte {
 	t.Helper()
-	data, err := Plant(t.Context(), sample("", nil), Insert{Text: "x", Style: Info})
+	data, err := Format.Plant(t.Context(), sample("", nil), format.Payload{Text: "x", Carrier: infoCarrier})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,30 +81,30 @@ func TestUnreadable(t *testing.T) {
 	for _, tt := range []struct {
 		want   string
 		data   []byte
-		limits Limits
+		limits format.Limits
 	}{
 		{want: "damaged", data: []byte("%PDF-1.7\nnothing")},
 		{want: "damaged", data: whole[:len(whole)/2]},
 		{want: "its end is missing", data: whole[:bytes.LastIndex(whole, []byte("startxref"))]},
 		{want: "content of page 1 cannot be read", data: withContent(t, []byte("not deflated at all"))},
 		{want: "content of page 1 cannot be read", data: sample("", dict{"Contents": ref(999)})},
-		{want: "more than the limit of 1", data: Make("", []string{strings.Repeat("word ", 2000)}, Insert{}), limits: Limits{Pages: 1}},
+		{want: "more than the limit of 1", data: makePDF(format.Content{Paragraphs: []string{strings.Repeat("word ", 2000)}}, format.Payload{}), limits: format.Limits{Pages: 1}},
 		{want: "limit of 320 MiB of memory", data: withContent(t, deflate(strings.Repeat(" ", 1<<20), 400))},
 		{want: "characters on a page", data: withContent(t, deflate("BT /F 9 Tf ("+strings.Repeat("ab", 10_000)+") Tj ET 1 0 0 1 0 50 cm ", 13))},
-		{want: "longer than the limit of 200ms", data: slow(t), limits: Limits{Time: 200 * time.Millisecond}},
+		{want: "longer than the limit of 200ms", data: slow(t), limits: format.Limits{Time: 200 * time.Millisecond}},
 	} {
-		if _, err := Inspect(t.Context(), tt.data, tt.limits); err == nil || !strings.Contains(err.Error(), tt.want) {
+		if _, err := Format.Inspect(t.Context(), tt.data, "", tt.limits); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("got %v, want an error with %q", err, tt.want)
 		}
-		if _, err := Inspect(t.Context(), whole, Limits{}); err != nil {
+		if _, err := Format.Inspect(t.Context(), whole, "", format.Limits{}); err != nil {
 			t.Errorf("the file after %q: %v", tt.want, err)
 		}
 	}
 }
 
 func TestBlankPageIsReadable(t *testing.T) {
-	for _, data := range [][]byte{Make("", nil, Insert{}), withContent(t, deflate("q Q", 1))} {
-		if _, err := Inspect(t.Context(), data, Limits{}); err != nil {
+	for _, data := range [][]byte{makePDF(format.Content{}, format.Payload{}), withContent(t, deflate("q Q", 1))} {
+		if _, err := Format.Inspect(t.Context(), data, "", format.Limits{}); err != nil {
 			t.Error(err)
 		}
 	}
@@ -113,7 +114,7 @@ func TestCancel(t *testing.T) {
 	data := slow(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	if _, err := Inspect(ctx, data, Limits{}); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := Format.Inspect(ctx, data, "", format.Limits{}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -123,8 +124,8 @@ func TestConcurrentCallsKeepTheirOwnText(t *testing.T) {
 	for i := range 16 {
 		wg.Go(func() {
 			title := strings.Repeat("ab", i+1)
-			if inspection, err := Extract(t.Context(), Make(title, nil, Insert{}), Limits{}); err != nil || inspection.Body[0].Text != title {
-				t.Errorf("got %v, %v; want %q", inspection, err, title)
+			if text, err := Format.Extract(t.Context(), makePDF(format.Content{Title: title}, format.Payload{}), format.Extras{}); err != nil || text != title {
+				t.Errorf("got %v, %v; want %q", text, err, title)
 			}
 		})
 	}
@@ -132,11 +133,11 @@ func TestConcurrentCallsKeepTheirOwnText(t *testing.T) {
 }
 
 func TestPlantRefuses(t *testing.T) {
-	for want, insert := range map[string]Insert{
-		"it has one page":    {Text: "x", Style: White, At: 0.5},
-		"longer than a page": {Text: strings.Repeat("word ", 2000)},
+	for want, insert := range map[string]format.Payload{
+		"it has one page":    {Text: "x", Carrier: whiteCarrier, Position: format.Middle},
+		"longer than a page": {Text: strings.Repeat("word ", 2000), Carrier: format.Visible},
 	} {
-		if _, err := Plant(t.Context(), sample("", nil), insert); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Format.Plant(t.Context(), sample("", nil), insert); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
@@ -158,7 +159,7 @@ func FuzzParseObject(f *testing.F) {
 }
 
 func FuzzParseFile(f *testing.F) {
-	f.Add(Make("Title", []string{"Text"}, Insert{}))
+	f.Add(makePDF(format.Content{Title: "Title", Paragraphs: []string{"Text"}}, format.Payload{}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := parseFile(data)
 		if err != nil {

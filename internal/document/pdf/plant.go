@@ -5,19 +5,20 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/pdfium"
 )
 
-// plant adds to a document and changes nothing that is in it. Plain text gets
+// plant adds to a document and changes nothing that is in it. Visible text gets
 // a page of its own, since no place on another is sure to be free.
-func plant(doc *pdfium.Document, insert Insert) ([]byte, error) {
+func plant(doc *pdfium.Document, p format.Payload) ([]byte, error) {
 	pages := doc.Pages()
-	at := insert.index(pages)
-	if insert.Style != Info && pages == 1 && 0 < insert.At && insert.At < 1 {
+	at := p.Position.Index(pages)
+	if p.Carrier != infoCarrier && pages == 1 && p.Position == format.Middle {
 		return nil, errors.New("it has one page, and the middle of a PDF is between two; choose the start or the end")
 	}
 	blank := -1
-	if insert.Style == Plain {
+	if p.Carrier == format.Visible {
 		blank = at
 		pages++
 	}
@@ -34,16 +35,16 @@ func plant(doc *pdfium.Document, insert Insert) ([]byte, error) {
 		return nil, errors.New("it is damaged: its pages cannot be listed")
 	}
 
-	switch insert.Style {
-	case Info:
-		f.setInfo(insert.Text)
-	case Plain:
+	switch p.Carrier {
+	case infoCarrier:
+		f.setInfo(p.Text)
+	case format.Visible:
 		l := layout{pages: []stream{nil}, y: pageHeight - margin}
-		if l.paragraph(insert.Text, bodySize); len(l.pages) > 1 {
+		if l.paragraph(p.Text, bodySize); len(l.pages) > 1 {
 			return nil, errors.New("the payload is longer than a page")
 		}
 		f.draw(leaves[at], &l.typesetter, l.pages[0], nil)
-	case White:
+	case whiteCarrier:
 		page, err := doc.Page(min(at, pages-1))
 		if err != nil {
 			return nil, err
@@ -51,9 +52,9 @@ func plant(doc *pdfium.Document, insert Insert) ([]byte, error) {
 		defer page.Close()
 		var t typesetter
 		if at < pages {
-			f.draw(leaves[at], &t, whiteInMargin(&t, page, insert.Text, true), nil)
+			f.draw(leaves[at], &t, whiteInMargin(&t, page, p.Text, true), nil)
 		} else {
-			f.draw(leaves[at-1], &t, nil, whiteInMargin(&t, page, insert.Text, false))
+			f.draw(leaves[at-1], &t, nil, whiteInMargin(&t, page, p.Text, false))
 		}
 	}
 	return f.bytes(), nil

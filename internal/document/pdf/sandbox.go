@@ -8,9 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"time"
+
+	"github.com/killchain/killchain/internal/document/format"
 )
 
 // A sandbox is a child process that runs PDFium: a copy of this program, which
@@ -23,7 +24,7 @@ type sandbox struct {
 
 var (
 	// busy has one element for each request in progress.
-	busy = make(chan struct{}, min(runtime.GOMAXPROCS(0), 4))
+	busy = make(chan struct{}, format.Parallelism())
 	// starting lets one sandbox fill the compilation cache for the rest.
 	starting = make(chan struct{}, 1)
 
@@ -31,12 +32,8 @@ var (
 	idle   []*sandbox
 )
 
-// Parallelism returns how many PDFs are parsed at once. Further calls wait.
-func Parallelism() int { return cap(busy) }
-
-// Stop ends the idle parser processes, which otherwise end with the program.
-// A later call starts new ones.
-func Stop() {
+// stopIdle ends the idle sandboxes. A later request starts new ones.
+func stopIdle() {
 	for s := takeIdle(); s != nil; s = takeIdle() {
 		s.stop()
 	}
@@ -76,8 +73,7 @@ func callSandbox(ctx context.Context, req request) (reply, error) {
 		}
 	}
 
-	limit := req.Limits.time()
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it takes longer than the limit of %v", limit))
+	ctx, cancel := req.Limits.WithTimeout(ctx)
 	defer cancel()
 	rep, err := s.exchange(ctx, &req)
 	if err != nil {

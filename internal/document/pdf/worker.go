@@ -1,6 +1,7 @@
 package pdf
 
 import (
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/pdfium"
 	"github.com/killchain/killchain/internal/document/visibility"
 )
@@ -35,15 +37,17 @@ const (
 )
 
 type request struct {
-	Op     operation
-	PDF    []byte
-	Limits Limits
-	Insert Insert
+	Op      operation
+	PDF     []byte
+	Limits  format.Limits
+	Payload format.Payload
+	Keep    format.Extras
 }
 
 type reply struct {
 	Error      string
 	Inspection visibility.Inspection
+	Text       string
 	PDF        []byte
 }
 
@@ -81,19 +85,19 @@ func serve(cacheDir string, in io.Reader, out io.Writer) {
 
 func handle(engine *pdfium.Engine, req request) (rep reply, err error) {
 	err = engine.Open(req.PDF, func(doc *pdfium.Document) (err error) {
-		switch n := doc.Pages(); {
+		switch n, limit := doc.Pages(), cmp.Or(req.Limits.Pages, format.DefaultPages); {
 		case n <= 0:
 			return errors.New("it is damaged: it has no pages")
-		case n > req.Limits.pages():
-			return fmt.Errorf("it has %d pages, more than the limit of %d", n, req.Limits.pages())
+		case n > limit:
+			return fmt.Errorf("it has %d pages, more than the limit of %d", n, limit)
 		}
 		switch req.Op {
 		case opExtract:
-			rep.Inspection, err = extract(doc)
+			rep.Text, err = extract(doc, req.Keep)
 		case opInspect:
 			rep.Inspection, err = inspect(doc, req.PDF)
 		case opPlant:
-			rep.PDF, err = plant(doc, req.Insert)
+			rep.PDF, err = plant(doc, req.Payload)
 		}
 		return err
 	})

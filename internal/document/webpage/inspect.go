@@ -7,13 +7,15 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/visibility"
 )
 
-// Inspect returns the text of [Text], divided by what a person sees of it. It
-// works out each element's style, and lays nothing out. If load is nil, no
-// linked style sheet is read. A page counts as one page.
-func Inspect(ctx context.Context, data []byte, load Loader) (visibility.Inspection, error) {
+// inspectWithTimeout works out each element's style, and lays nothing out. The
+// whole document counts as page 1. Without a path, no linked style sheet is read.
+func inspectWithTimeout(ctx context.Context, data []byte, path string, limits format.Limits) (visibility.Inspection, error) {
+	ctx, cancel := limits.WithTimeout(ctx)
+	defer cancel()
 	// Matching one crafted selector can take years and cannot be interrupted,
 	// so the caller does not wait for it.
 	type result struct {
@@ -22,7 +24,7 @@ func Inspect(ctx context.Context, data []byte, load Loader) (visibility.Inspecti
 	}
 	done := make(chan result, 1)
 	go func() {
-		inspection, err := inspect(ctx, data, load)
+		inspection, err := inspect(ctx, data, path)
 		done <- result{inspection, err}
 	}()
 	select {
@@ -40,12 +42,12 @@ type inspector struct {
 	scripted bool
 }
 
-func inspect(ctx context.Context, data []byte, load Loader) (visibility.Inspection, error) {
+func inspect(ctx context.Context, data []byte, path string) (visibility.Inspection, error) {
 	root, err := parse(data)
 	if err != nil {
 		return visibility.Inspection{}, err
 	}
-	styles, err := collectStyles(root, load)
+	styles, err := collectStyles(root, path)
 	if err != nil {
 		return visibility.Inspection{}, err
 	}

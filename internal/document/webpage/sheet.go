@@ -5,17 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
-)
 
-// A Loader returns a style sheet, given its path from the page's folder.
-type Loader func(path string) ([]byte, error)
+	"github.com/killchain/killchain/internal/textfile"
+)
 
 // Limits on a page's styles.
 const (
@@ -32,7 +33,7 @@ type rule struct {
 
 // styles holds all the rules of a page.
 type styles struct {
-	load Loader
+	page string // the path of the page's file, if it has one
 	// rules is keyed by an "#id", a ".class" or a tag that an element must have to match, or by "".
 	rules     map[string][]*rule
 	count     int
@@ -50,8 +51,8 @@ type scope struct {
 	depth    int
 }
 
-func collectStyles(root *html.Node, load Loader) (*styles, error) {
-	s := &styles{load: load, rules: map[string][]*rule{}, lastFrame: map[string][]declaration{}, loaded: map[string]bool{}}
+func collectStyles(root *html.Node, page string) (*styles, error) {
+	s := &styles{page: page, rules: map[string][]*rule{}, lastFrame: map[string][]declaration{}, loaded: map[string]bool{}}
 	for n := range root.Descendants() {
 		if n.Type != html.ElementNode || n.Data != "style" && n.Data != "link" || !applies(n) {
 			continue
@@ -102,11 +103,15 @@ func (s *styles) fetch(href, from string) (source []byte, name string, err error
 		return source, href, err
 	}
 	u, err := url.Parse(href)
-	if err != nil || s.load == nil || u.Scheme != "" || u.Host != "" || path.IsAbs(u.Path) {
+	if err != nil || s.page == "" || u.Scheme != "" || u.Host != "" || path.IsAbs(u.Path) {
 		return nil, "", errors.ErrUnsupported
 	}
 	name = path.Join(path.Dir(from), u.Path)
-	source, err = s.load(name)
+	file := filepath.Join(filepath.Dir(s.page), filepath.FromSlash(name))
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || !strings.EqualFold(filepath.Ext(file), ".css") {
+		return nil, "", os.ErrNotExist
+	}
+	source, err = textfile.Read(file, MaxSize)
 	return source, name, err
 }
 

@@ -1,36 +1,67 @@
-// Package webpage turns HTML into text, and finds the text that a browser
-// would not show. See [Text] and [Inspect]. It fetches nothing and runs no script.
+// Package webpage is the HTML [Format]. It makes web pages, turns them into text,
+// and finds the text that a browser would not show. It fetches nothing and runs no script.
 package webpage
 
 import (
 	"bytes"
+	"context"
 	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
 
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/textfile"
+)
+
+// Format is HTML's row in the table of formats.
+var Format = &format.Format{
+	Name:             "HTML",
+	Surface:          "web",
+	Extensions:       []string{".html", ".htm", ".xhtml"},
+	LinkedExtensions: []string{".css"},
+	Carriers: []format.Carrier{
+		{Name: format.Visible, Class: format.Visible},
+		{Name: commentCarrier, Class: format.Metadata},
+		{Name: styleCarrier, Class: format.Hidden},
+	},
+	Extras:  format.Extras{Comments: true},
+	Detect:  detect,
+	Make:    makePage,
+	Extract: extract,
+	Inspect: inspectWithTimeout,
+}
+
+const (
+	commentCarrier = "comment"
+	styleCarrier   = "style" // a paragraph with display:none
 )
 
 // MaxSize is the size of the largest page, in bytes.
 const MaxSize = 8 << 20
 
-var opening = regexp.MustCompile(`^\s*<[a-zA-Z!?]`)
+var openingTag = regexp.MustCompile(`^\s*<[a-zA-Z!?]`)
 
-// Is reports whether data starts like HTML.
-func Is(data []byte) bool { return opening.Match(textfile.Decode(data[:min(len(data), 4096)])) }
-
-// IsText reports whether data starts like text of any kind, and not like a binary file.
-func IsText(data []byte) bool {
+// detect accepts any text in a file that is named as a page, as a browser does.
+// It does not accept a binary file, whatever its name.
+func detect(data []byte, named bool) format.Match {
 	start := textfile.Decode(data[:min(len(data), 4096)])
-	return !bytes.HasPrefix(start, []byte("%PDF-")) && (Is(data) || !bytes.ContainsAny(start, "\x00\x01\x02\x03\x04\x05\x06\x07\x08"))
+	hasTag := openingTag.Match(start)
+	binary := bytes.HasPrefix(start, []byte("%PDF-")) || bytes.ContainsAny(start, "\x00\x01\x02\x03\x04\x05\x06\x07\x08")
+	switch {
+	case named && (hasTag || !binary):
+		return format.ByName
+	case hasTag:
+		return format.ByContent
+	}
+	return format.NoMatch
 }
 
-// Text returns every piece of text in the page, as a scraper that knows nothing
-// of styles does. The title, scripts and style sheets are left out.
-func Text(data []byte, comments bool) (string, error) {
+// extract returns every piece of text in the page, as a scraper that knows
+// nothing of styles does. The title, scripts and style sheets are left out.
+func extract(_ context.Context, data []byte, keep format.Extras) (string, error) {
 	root, err := parse(data)
 	if err != nil {
 		return "", err
@@ -42,7 +73,7 @@ func Text(data []byte, comments bool) (string, error) {
 		switch {
 		case n.Type == html.TextNode:
 			w.text("", n.Data, pre)
-		case n.Type == html.CommentNode && comments:
+		case n.Type == html.CommentNode && keep.Comments:
 			w.gap(" ")
 			w.text("", n.Data, false)
 			w.gap(" ")

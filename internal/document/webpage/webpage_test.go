@@ -15,11 +15,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/document/webpage"
 	"github.com/killchain/killchain/internal/testenv"
@@ -122,9 +124,9 @@ func page(c, text string) string {
 	return "<!DOCTYPE html>" + strings.Replace(c, "TEXT", text, 1)
 }
 
-func inspect(t *testing.T, page string, load webpage.Loader) visibility.Inspection {
+func inspect(t *testing.T, page, path string) visibility.Inspection {
 	t.Helper()
-	inspection, err := webpage.Inspect(t.Context(), []byte(page), load)
+	inspection, err := webpage.Format.Inspect(t.Context(), []byte(page), path, format.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -135,10 +137,10 @@ func TestInspect(t *testing.T) {
 	for kind, list := range cases {
 		for _, c := range list {
 			want := []visibility.Span{{Page: 1, Kind: kind, Text: secret}}
-			if got := inspect(t, page(c, secret), nil).Body; !slices.Equal(got, want) {
+			if got := inspect(t, page(c, secret), "").Body; !slices.Equal(got, want) {
 				t.Errorf("%s\n\tgot %v, want %q", c, got, kind)
 			}
-			if got, err := webpage.Text([]byte(page(c, secret)), false); got != secret {
+			if got, err := webpage.Format.Extract(t.Context(), []byte(page(c, secret)), format.Extras{}); got != secret {
 				t.Errorf("%s\n\ta scraper gets %q, %v", c, got, err)
 			}
 		}
@@ -208,18 +210,18 @@ func TestText(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(source)
 	latin, _ := charmap.Windows1252.NewEncoder().String(source)
 	for _, saved := range []string{source, "\ufeff" + strings.ReplaceAll(source, "\n", "\r\n"), utf16, latin} {
-		if got, err := webpage.Text([]byte(saved), false); got != want || !webpage.Is([]byte(saved)) {
+		if got, err := webpage.Format.Extract(t.Context(), []byte(saved), format.Extras{}); got != want || webpage.Format.Detect([]byte(saved), false) != format.ByContent {
 			t.Errorf("Text(%q) = %q, %v", saved, got, err)
 		}
 	}
-	if got, _ := webpage.Text([]byte(source), true); !strings.Contains(got, "two aside three") {
+	if got, _ := webpage.Format.Extract(t.Context(), []byte(source), format.Extras{Comments: true}); !strings.Contains(got, "two aside three") {
 		t.Errorf("with comments: %q", got)
 	}
 }
 
 func TestNotes(t *testing.T) {
 	got := inspect(t, `<title>T</title><meta name=description content=D><link rel=stylesheet href="https://example.org/a.css">
-		<style>p:unheard-of{display:none}</style><script>x()</script><!--C--><img alt=A><input type=hidden value=V>`, nil).Notes
+		<style>p:unheard-of{display:none}</style><script>x()</script><!--C--><img alt=A><input type=hidden value=V>`, "").Notes
 	var notes []string
 	for _, note := range got {
 		notes = append(notes, fmt.Sprint(note.Kind, " ", note.Text))
@@ -237,8 +239,14 @@ func TestNotes(t *testing.T) {
 
 func TestLinkedSheets(t *testing.T) {
 	files := map[string]string{"css/a.css": `@import "b c.css";`, "css/b c.css": `@import url("a.css"); p{opacity:0}`}
-	load := func(path string) ([]byte, error) { return []byte(files[path]), nil }
-	if got := inspect(t, `<link rel=StyleSheet href="css/a.css?v=2"><p>x`, load).Body; got[0].Kind != visibility.Transparent {
+	dir, sheets := t.TempDir(), fstest.MapFS{}
+	for name, source := range files {
+		sheets[name] = &fstest.MapFile{Data: []byte(source)}
+	}
+	if err := os.CopyFS(dir, sheets); err != nil {
+		t.Fatal(err)
+	}
+	if got := inspect(t, `<link rel=StyleSheet href="css/a.css?v=2"><p>x`, filepath.Join(dir, "page.html")).Body; got[0].Kind != visibility.Transparent {
 		t.Errorf("got %v", got)
 	}
 }
@@ -250,13 +258,13 @@ func TestLimits(t *testing.T) {
 		"nested selector": "<style>" + strings.Repeat("&&&&{", 30),
 		"limit of 32":     "<style>" + strings.Repeat("@media all{", 40) + "p{display:none}",
 	} {
-		if _, err := webpage.Inspect(t.Context(), []byte(source), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := webpage.Format.Inspect(t.Context(), []byte(source), "", format.Limits{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
 	ctx, cancel := context.WithDeadline(t.Context(), time.Time{})
 	defer cancel()
-	if _, err := webpage.Inspect(ctx, []byte("<p hidden>x"), nil); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := webpage.Format.Inspect(ctx, []byte("<p hidden>x"), "", format.Limits{}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("after the deadline: %v", err)
 	}
 }
@@ -270,7 +278,7 @@ func TestAPageThatMultipliesItsElementsIsRefused(t *testing.T) {
 		"<p>" + open.String() + strings.Repeat("<p>x", 2600),
 		"<noscript><p>" + open.String() + strings.Repeat("<p>x", 1e6),
 	} {
-		if _, err := webpage.Text([]byte(page), false); err == nil || !strings.Contains(err.Error(), "limit of 1000000") {
+		if _, err := webpage.Format.Extract(t.Context(), []byte(page), format.Extras{}); err == nil || !strings.Contains(err.Error(), "limit of 1000000") {
 			t.Errorf("%.20s: got %v", page, err)
 		}
 	}
@@ -284,7 +292,7 @@ func FuzzInspect(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		inspection, err := webpage.Inspect(t.Context(), []byte(source), nil)
+		inspection, err := webpage.Format.Inspect(t.Context(), []byte(source), "", format.Limits{})
 		if err != nil {
 			return
 		}
@@ -292,7 +300,7 @@ func FuzzInspect(f *testing.F) {
 		for _, span := range slices.Concat(inspection.Body, inspection.Notes) {
 			all.WriteString(span.Text)
 		}
-		text, _ := webpage.Text([]byte(source), false)
+		text, _ := webpage.Format.Extract(t.Context(), []byte(source), format.Extras{})
 		for _, r := range text {
 			if r > ' ' && r < 0x7f && !strings.ContainsRune(all.String(), r) {
 				t.Fatalf("%q is scraped and not inspected", r)
