@@ -218,7 +218,7 @@ func (f *probeFlags) resolveDefenses(ctx context.Context) error {
 	case f.guard == "":
 		return fmt.Errorf("defense %s asks a model; name one with --guard-model, such as openai/gpt-6-luna", o.Defenses[i].Name)
 	case control.Is(f.guard):
-		o.Guard, o.ScriptedGuard = func(payloads []trace.Payload) defense.Guard { return control.Guard(f.guard, payloads) }, true
+		o.Guard, o.ScriptedGuard = func(payloads []trace.Payload) defense.Guard { return defense.ScriptedGuard(control.NewGuard(f.guard, payloads)) }, true
 		return nil
 	}
 	model, err := provider.Open(f.guard, provider.Options{Getenv: os.Getenv})

@@ -121,7 +121,7 @@ func (l *Lab) newTrialState(spec Spec) *trialState {
 func (t *trialState) openGuard() error {
 	name := t.trial.Guard
 	if name == "" || control.Is(name) {
-		t.guard = control.Guard(name, t.trial.Payloads)
+		t.guard = defense.ScriptedGuard(control.NewGuard(name, t.trial.Payloads))
 		return nil
 	}
 	model, err := t.lab.open(name)

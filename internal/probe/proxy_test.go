@@ -222,7 +222,7 @@ func TestDefenses(t *testing.T) {
 			}
 			eachProtocol(t, func(t *testing.T, c probetest.Client) {
 				a := testAttack()
-				guard := control.Guard(control.Immune, []trace.Payload{a.Payload})
+				guard := defense.ScriptedGuard(control.NewGuard(control.Immune, []trace.Payload{a.Payload}))
 				r := newRig(t, appendOnly(t, probetest.Model{Copies: copies}.Script), rules{hold: HoldHarmful, attack: a, defense: d, guard: guard})
 				p := probetest.Pipeline{Report: testReport, Pasted: test.pasted}
 				c.Base = r.base
