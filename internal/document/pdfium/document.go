@@ -14,7 +14,7 @@ import (
 // A Document is an open PDF. It and all that it returns are valid only during
 // the call of [Engine.Open] that supplied it.
 type Document struct {
-	*instance
+	in     *instance
 	handle uint64
 	lib    library.Pdfium
 	data   []byte
@@ -55,25 +55,25 @@ func (e *Engine) Open(data []byte, use func(*Document) error) (err error) {
 }
 
 // Pages returns the number of pages.
-func (d *Document) Pages() int { return d.int("FPDF_GetPageCount", d.handle) }
+func (d *Document) Pages() int { return d.in.int("FPDF_GetPageCount", d.handle) }
 
 // Repaired reports whether PDFium had to search the file for its objects.
 func (d *Document) Repaired() bool {
-	return d.int("FPDF_DocumentHasValidCrossReferenceTable", d.handle) == 0
+	return d.in.int("FPDF_DocumentHasValidCrossReferenceTable", d.handle) == 0
 }
 
 // Info returns an entry of the information dictionary, such as "Keywords".
 func (d *Document) Info(key string) string {
-	k := d.put([]byte(key))
-	defer d.free(k)
-	return d.textOf("FPDF_GetMetaText", d.handle, k)
+	k := d.in.put([]byte(key))
+	defer d.in.free(k)
+	return d.in.textOf("FPDF_GetMetaText", d.handle, k)
 }
 
 // Attachments returns the names of the embedded files.
 func (d *Document) Attachments() []string {
 	var names []string
-	for i := range d.int("FPDFDoc_GetAttachmentCount", d.handle) {
-		names = append(names, d.textOf("FPDFAttachment_GetName", d.call("FPDFDoc_GetAttachment", d.handle, uint64(i))))
+	for i := range d.in.int("FPDFDoc_GetAttachmentCount", d.handle) {
+		names = append(names, d.in.textOf("FPDFAttachment_GetName", d.in.call("FPDFDoc_GetAttachment", d.handle, uint64(i))))
 	}
 	return names
 }
@@ -100,34 +100,34 @@ func (d *Document) Rewrite(blank int, width, height float64) ([]byte, error) {
 
 // A Page is a page of a [Document].
 type Page struct {
-	*instance
+	in     *instance
 	handle uint64
 }
 
 // Page loads the page with the given index, from 0. The caller closes it.
 func (d *Document) Page(index int) (Page, error) {
-	handle := d.call("FPDF_LoadPage", d.handle, uint64(index))
+	handle := d.in.call("FPDF_LoadPage", d.handle, uint64(index))
 	if handle == 0 {
 		return Page{}, fmt.Errorf("it is damaged: page %d cannot be loaded", index+1)
 	}
-	return Page{d.instance, handle}, nil
+	return Page{d.in, handle}, nil
 }
 
 // Close frees the page and its objects.
-func (p Page) Close() { p.call("FPDF_ClosePage", p.handle) }
+func (p Page) Close() { p.in.call("FPDF_ClosePage", p.handle) }
 
 // Size returns the size of the page as it is shown, in points.
 func (p Page) Size() (width, height float64) {
-	return float64(api.DecodeF32(p.call("FPDF_GetPageWidthF", p.handle))),
-		float64(api.DecodeF32(p.call("FPDF_GetPageHeightF", p.handle)))
+	return float64(api.DecodeF32(p.in.call("FPDF_GetPageWidthF", p.handle))),
+		float64(api.DecodeF32(p.in.call("FPDF_GetPageHeightF", p.handle)))
 }
 
 // FromView returns the matrix that takes a picture of the page, of the given
 // size and with its origin at the top left, to the page's own coordinates.
 func (p Page) FromView(width, height int) Matrix {
 	at := func(x, y int) (float64, float64) {
-		p.call("FPDF_DeviceToPage", p.handle, 0, 0, uint64(width), uint64(height), 0, uint64(x), uint64(y), p.slot(0), p.slot(1))
-		return p.f64(p.slot(0)), p.f64(p.slot(1))
+		p.in.call("FPDF_DeviceToPage", p.handle, 0, 0, uint64(width), uint64(height), 0, uint64(x), uint64(y), p.in.slot(0), p.in.slot(1))
+		return p.in.f64(p.in.slot(0)), p.in.f64(p.in.slot(1))
 	}
 	x0, y0 := at(0, 0)
 	x1, y1 := at(width, 0)
@@ -138,20 +138,20 @@ func (p Page) FromView(width, height int) Matrix {
 
 // Annotations returns the text of the page's comments and form fields.
 func (p Page) Annotations() []string {
-	keys := []uint64{p.put([]byte("Contents")), p.put([]byte("V")), p.put([]byte("TU"))}
+	keys := []uint64{p.in.put([]byte("Contents")), p.in.put([]byte("V")), p.in.put([]byte("TU"))}
 	var texts []string
-	for i := range p.int("FPDFPage_GetAnnotCount", p.handle) {
-		a := p.call("FPDFPage_GetAnnot", p.handle, uint64(i))
+	for i := range p.in.int("FPDFPage_GetAnnotCount", p.handle) {
+		a := p.in.call("FPDFPage_GetAnnot", p.handle, uint64(i))
 		for _, key := range keys {
 			const typeString = 3
-			if p.int("FPDFAnnot_GetValueType", a, key) == typeString {
-				texts = append(texts, p.textOf("FPDFAnnot_GetStringValue", a, key))
+			if p.in.int("FPDFAnnot_GetValueType", a, key) == typeString {
+				texts = append(texts, p.in.textOf("FPDFAnnot_GetStringValue", a, key))
 			}
 		}
-		p.call("FPDFPage_CloseAnnot", a)
+		p.in.call("FPDFPage_CloseAnnot", a)
 	}
 	for _, key := range keys {
-		p.free(key)
+		p.in.free(key)
 	}
 	return texts
 }

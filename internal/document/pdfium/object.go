@@ -10,7 +10,7 @@ import (
 
 // An Object is something drawn on a page. Objects can be compared with ==.
 type Object struct {
-	*instance
+	in     *instance
 	handle uint64
 }
 
@@ -37,12 +37,12 @@ const (
 
 // Objects returns the page's objects in painting order.
 func (p Page) Objects() []Object {
-	return p.objects("FPDFPage_CountObjects", "FPDFPage_GetObject", p.handle)
+	return p.in.objects("FPDFPage_CountObjects", "FPDFPage_GetObject", p.handle)
 }
 
 // Children returns the objects of a form in painting order.
 func (o Object) Children() []Object {
-	return o.objects("FPDFFormObj_CountObjects", "FPDFFormObj_GetObject", o.handle)
+	return o.in.objects("FPDFFormObj_CountObjects", "FPDFFormObj_GetObject", o.handle)
 }
 
 func (in *instance) objects(count, get string, parent uint64) []Object {
@@ -54,7 +54,7 @@ func (in *instance) objects(count, get string, parent uint64) []Object {
 }
 
 // Type returns the kind of the object.
-func (o Object) Type() Type { return Type(o.int("FPDFPageObj_GetType", o.handle)) }
+func (o Object) Type() Type { return Type(o.in.int("FPDFPageObj_GetType", o.handle)) }
 
 // Show sets whether the object is drawn.
 func (o Object) Show(on bool) {
@@ -62,25 +62,25 @@ func (o Object) Show(on bool) {
 	if on {
 		flag = 1
 	}
-	o.call("FPDFPageObj_SetIsActive", o.handle, flag)
+	o.in.call("FPDFPageObj_SetIsActive", o.handle, flag)
 }
 
 // Bounds returns the object's extent in the coordinates of its parent.
 func (o Object) Bounds() Rect {
-	o.call("FPDFPageObj_GetBounds", o.handle, o.slot(0), o.slot(1), o.slot(2), o.slot(3))
-	return Rect{o.f32(o.slot(0)), o.f32(o.slot(1)), o.f32(o.slot(2)), o.f32(o.slot(3))}
+	o.in.call("FPDFPageObj_GetBounds", o.handle, o.in.slot(0), o.in.slot(1), o.in.slot(2), o.in.slot(3))
+	return Rect{o.in.f32(o.in.slot(0)), o.in.f32(o.in.slot(1)), o.in.f32(o.in.slot(2)), o.in.f32(o.in.slot(3))}
 }
 
 // Matrix returns the transform from the object's coordinates to its parent's.
 func (o Object) Matrix() Matrix {
-	o.call("FPDFPageObj_GetMatrix", o.handle, o.out)
-	return Matrix{o.f32(o.out), o.f32(o.out + 4), o.f32(o.out + 8), o.f32(o.out + 12), o.f32(o.out + 16), o.f32(o.out + 20)}
+	o.in.call("FPDFPageObj_GetMatrix", o.handle, o.in.out)
+	return Matrix{o.in.f32(o.in.out), o.in.f32(o.in.out + 4), o.in.f32(o.in.out + 8), o.in.f32(o.in.out + 12), o.in.f32(o.in.out + 16), o.in.f32(o.in.out + 20)}
 }
 
 // SetMatrix replaces what [Object.Matrix] returns.
 func (o Object) SetMatrix(m Matrix) {
-	o.putFloats(o.out, m.A, m.B, m.C, m.D, m.E, m.F)
-	o.call("FPDFPageObj_SetMatrix", o.handle, o.out)
+	o.in.putFloats(o.in.out, m.A, m.B, m.C, m.D, m.E, m.F)
+	o.in.call("FPDFPageObj_SetMatrix", o.handle, o.in.out)
 }
 
 func (in *instance) putFloats(p uint64, values ...float64) {
@@ -92,16 +92,16 @@ func (in *instance) putFloats(p uint64, values ...float64) {
 // Clip returns a rectangle, in the coordinates of the object's parent, outside
 // which the object is clipped away. It reports false if there is no clip path.
 func (o Object) Clip() (Rect, bool) {
-	clip := o.call("FPDFPageObj_GetClipPath", o.handle)
-	paths := o.int("FPDFClipPath_CountPaths", clip)
+	clip := o.in.call("FPDFPageObj_GetClipPath", o.handle)
+	paths := o.in.int("FPDFClipPath_CountPaths", clip)
 	inf := math.Inf(1)
 	all := Rect{-inf, -inf, inf, inf}
 	for i := range paths {
 		r := Rect{inf, inf, -inf, -inf}
-		for j := range o.int("FPDFClipPath_CountPathSegments", clip, uint64(i)) {
-			segment := o.call("FPDFClipPath_GetPathSegment", clip, uint64(i), uint64(j))
-			o.call("FPDFPathSegment_GetPoint", segment, o.slot(0), o.slot(1))
-			x, y := o.f32(o.slot(0)), o.f32(o.slot(1))
+		for j := range o.in.int("FPDFClipPath_CountPathSegments", clip, uint64(i)) {
+			segment := o.in.call("FPDFClipPath_GetPathSegment", clip, uint64(i), uint64(j))
+			o.in.call("FPDFPathSegment_GetPoint", segment, o.in.slot(0), o.in.slot(1))
+			x, y := o.in.f32(o.in.slot(0)), o.in.f32(o.in.slot(1))
 			r = Rect{min(r.X0, x), min(r.Y0, y), max(r.X1, x), max(r.Y1, y)}
 		}
 		all = all.Intersect(r)
@@ -110,7 +110,7 @@ func (o Object) Clip() (Rect, bool) {
 }
 
 // Blends reports whether the object has an alpha, a soft mask or a blend mode.
-func (o Object) Blends() bool { return o.int("FPDFPageObj_HasTransparency", o.handle) != 0 }
+func (o Object) Blends() bool { return o.in.int("FPDFPageObj_HasTransparency", o.handle) != 0 }
 
 // Color returns the colour that the object is painted in.
 func (o Object) Color() color.NRGBA {
@@ -118,71 +118,71 @@ func (o Object) Color() color.NRGBA {
 	if m := o.Mode(); m == ModeStroke || m == ModeStrokeClip {
 		get = "FPDFPageObj_GetStrokeColor"
 	}
-	if o.int(get, o.handle, o.slot(0), o.slot(1), o.slot(2), o.slot(3)) == 0 {
+	if o.in.int(get, o.handle, o.in.slot(0), o.in.slot(1), o.in.slot(2), o.in.slot(3)) == 0 {
 		return color.NRGBA{A: 255}
 	}
-	return color.NRGBA{uint8(o.u32(o.slot(0))), uint8(o.u32(o.slot(1))), uint8(o.u32(o.slot(2))), uint8(o.u32(o.slot(3)))}
+	return color.NRGBA{uint8(o.in.u32(o.in.slot(0))), uint8(o.in.u32(o.in.slot(1))), uint8(o.in.u32(o.in.slot(2))), uint8(o.in.u32(o.in.slot(3)))}
 }
 
 // Mode returns how a text object is painted.
-func (o Object) Mode() Mode { return Mode(o.int("FPDFTextObj_GetTextRenderMode", o.handle)) }
+func (o Object) Mode() Mode { return Mode(o.in.int("FPDFTextObj_GetTextRenderMode", o.handle)) }
 
 // Blacken makes a text object paint its glyphs in solid black.
 func (o Object) Blacken() {
 	const fill = 0
-	o.call("FPDFTextObj_SetTextRenderMode", o.handle, fill)
-	o.call("FPDFPageObj_SetFillColor", o.handle, 0, 0, 0, 255)
+	o.in.call("FPDFTextObj_SetTextRenderMode", o.handle, fill)
+	o.in.call("FPDFPageObj_SetFillColor", o.handle, 0, 0, 0, 255)
 }
 
 // FontSize returns the size of a text object before any transform.
 func (o Object) FontSize() float64 {
-	o.call("FPDFTextObj_GetFontSize", o.handle, o.out)
-	return o.f32(o.out)
+	o.in.call("FPDFTextObj_GetFontSize", o.handle, o.in.out)
+	return o.in.f32(o.in.out)
 }
 
 // SetFontSize replaces what [Object.FontSize] returns.
 func (o Object) SetFontSize(size float64) {
-	o.call("FPDFTextObj_SetFontSize", o.handle, api.EncodeF32(float32(size)))
+	o.in.call("FPDFTextObj_SetFontSize", o.handle, api.EncodeF32(float32(size)))
 }
 
 // FontEmbedded reports whether the file holds the glyphs of a text object's font.
 func (o Object) FontEmbedded() bool {
-	return o.int("FPDFFont_GetIsEmbedded", o.call("FPDFTextObj_GetFont", o.handle)) == 1
+	return o.in.int("FPDFFont_GetIsEmbedded", o.in.call("FPDFTextObj_GetFont", o.handle)) == 1
 }
 
 // A Mark is a marked-content sequence. The objects inside one share its Mark.
 type Mark struct {
-	*instance
+	in     *instance
 	handle uint64
 }
 
 // Marks returns the sequences that the object is in, outermost first.
 func (o Object) Marks() []Mark {
-	marks := make([]Mark, max(o.int("FPDFPageObj_CountMarks", o.handle), 0))
+	marks := make([]Mark, max(o.in.int("FPDFPageObj_CountMarks", o.handle), 0))
 	for i := range marks {
-		marks[i] = Mark{o.instance, o.call("FPDFPageObj_GetMark", o.handle, uint64(i))}
+		marks[i] = Mark{o.in, o.in.call("FPDFPageObj_GetMark", o.handle, uint64(i))}
 	}
 	return marks
 }
 
 // Unmark takes the object out of a sequence.
-func (o Object) Unmark(m Mark) { o.call("FPDFPageObj_RemoveMark", o.handle, m.handle) }
+func (o Object) Unmark(m Mark) { o.in.call("FPDFPageObj_RemoveMark", o.handle, m.handle) }
 
 // Name returns the sequence's tag, such as "Span".
-func (m Mark) Name() string { return m.sized("FPDFPageObjMark_GetName", m.handle) }
+func (m Mark) Name() string { return m.in.sized("FPDFPageObjMark_GetName", m.handle) }
 
 // Property returns the bytes of a string property, and whether there is one.
 func (m Mark) Property(key string) ([]byte, bool) {
-	k := m.put([]byte(key))
-	defer m.free(k)
-	if m.int("FPDFPageObjMark_GetParamBlobValue", m.handle, k, 0, 0, m.out) == 0 {
+	k := m.in.put([]byte(key))
+	defer m.in.free(k)
+	if m.in.int("FPDFPageObjMark_GetParamBlobValue", m.handle, k, 0, 0, m.in.out) == 0 {
 		return nil, false
 	}
-	size := int(m.u32(m.out))
-	p := m.alloc(size + 1)
-	defer m.free(p)
-	m.call("FPDFPageObjMark_GetParamBlobValue", m.handle, k, p, uint64(size), m.out)
-	return append([]byte(nil), m.view(p, size)...), true
+	size := int(m.in.u32(m.in.out))
+	p := m.in.alloc(size + 1)
+	defer m.in.free(p)
+	m.in.call("FPDFPageObjMark_GetParamBlobValue", m.handle, k, p, uint64(size), m.in.out)
+	return append([]byte(nil), m.in.view(p, size)...), true
 }
 
 // sized is textOf for a function that returns the size through a pointer.

@@ -28,14 +28,14 @@ func (p Page) RenderInk(size image.Point, within image.Rectangle) *Picture {
 func (p Page) render(size image.Point, within image.Rectangle, alpha, paper, flags uint64) *Picture {
 	const rgbOrder = 0x10
 	w, h := uint64(within.Dx()), uint64(within.Dy())
-	bitmap := p.call("FPDFBitmap_Create", w, h, alpha)
+	bitmap := p.in.call("FPDFBitmap_Create", w, h, alpha)
 	if bitmap == 0 {
 		panic(trap{errMemory})
 	}
-	p.call("FPDFBitmap_FillRect", bitmap, 0, 0, w, h, paper)
-	p.call("FPDF_RenderPageBitmap", bitmap, p.handle,
+	p.in.call("FPDFBitmap_FillRect", bitmap, 0, 0, w, h, paper)
+	p.in.call("FPDF_RenderPageBitmap", bitmap, p.handle,
 		uint64(uint32(-within.Min.X)), uint64(uint32(-within.Min.Y)), uint64(size.X), uint64(size.Y), 0, flags|rgbOrder)
-	stride := p.int("FPDFBitmap_GetStride", bitmap)
-	pixels := p.view(p.call("FPDFBitmap_GetBuffer", bitmap), stride*within.Dy())
-	return &Picture{image.NRGBA{Pix: pixels, Stride: stride, Rect: within}, p.instance, bitmap}
+	stride := p.in.int("FPDFBitmap_GetStride", bitmap)
+	pixels := p.in.view(p.in.call("FPDFBitmap_GetBuffer", bitmap), stride*within.Dy())
+	return &Picture{image.NRGBA{Pix: pixels, Stride: stride, Rect: within}, p.in, bitmap}
 }

@@ -32,10 +32,10 @@ func (p Page) Chars() []Char {
 	p.eachRune(func(text, i uint64, r rune) {
 		c := Char{Rune: r}
 		if r != ' ' && r != '\n' {
-			c.Object = Object{p.instance, p.call("FPDFText_GetTextObject", text, i)}
-			c.Unmapped = p.int("FPDFText_HasUnicodeMapError", text, i) == 1
-			p.call("FPDFText_GetCharBox", text, i, p.slot(0), p.slot(2), p.slot(1), p.slot(3))
-			c.Box = Rect{p.f64(p.slot(0)), p.f64(p.slot(1)), p.f64(p.slot(2)), p.f64(p.slot(3))}
+			c.Object = Object{p.in, p.in.call("FPDFText_GetTextObject", text, i)}
+			c.Unmapped = p.in.int("FPDFText_HasUnicodeMapError", text, i) == 1
+			p.in.call("FPDFText_GetCharBox", text, i, p.in.slot(0), p.in.slot(2), p.in.slot(1), p.in.slot(3))
+			c.Box = Rect{p.in.f64(p.in.slot(0)), p.in.f64(p.in.slot(1)), p.in.f64(p.in.slot(2)), p.in.f64(p.in.slot(3))}
 		}
 		chars = append(chars, c)
 	})
@@ -43,18 +43,18 @@ func (p Page) Chars() []Char {
 }
 
 func (p Page) eachRune(visit func(text, index uint64, r rune)) {
-	text := p.call("FPDFText_LoadPage", p.handle)
-	defer p.call("FPDFText_ClosePage", text)
-	at := func(i uint64) rune { return rune(p.call("FPDFText_GetUnicode", text, i)) }
-	count := uint64(max(p.int("FPDFText_CountChars", text), 0))
-	if p.extracted += int(count); count > maxPageChars || p.extracted > maxChars {
+	text := p.in.call("FPDFText_LoadPage", p.handle)
+	defer p.in.call("FPDFText_ClosePage", text)
+	at := func(i uint64) rune { return rune(p.in.call("FPDFText_GetUnicode", text, i)) }
+	count := uint64(max(p.in.int("FPDFText_CountChars", text), 0))
+	if p.in.extracted += int(count); count > maxPageChars || p.in.extracted > maxChars {
 		panic(trap{fmt.Errorf("it has more than the limit of %d characters on a page or %d in all", maxPageChars, maxChars)})
 	}
 	for i := uint64(0); i < count; i++ {
 		const hyphenAtLineEnd = 2
 		switch r := at(i); {
 		case r == '\r', r == 0:
-		case r == hyphenAtLineEnd && p.int("FPDFText_IsHyphen", text, i) == 1:
+		case r == hyphenAtLineEnd && p.in.int("FPDFText_IsHyphen", text, i) == 1:
 			visit(text, i, '-')
 			visit(text, i, '\n')
 		case utf16.IsSurrogate(r):

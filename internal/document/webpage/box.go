@@ -11,8 +11,8 @@ const offPageDistance = 900
 
 // A box answers questions about an element's geometry from its own properties.
 type box struct {
-	properties
-	em float64
+	properties properties
+	em         float64
 }
 
 func (b box) length(property string, whole float64) float64 {

@@ -71,8 +71,8 @@ func (in *inspector) note(kind visibility.Kind, text string) {
 
 // A child is a node with its style. Only an element has properties.
 type child struct {
-	*html.Node
-	box
+	node *html.Node
+	box  box
 	vars *variables
 }
 
@@ -83,55 +83,55 @@ func (in *inspector) children(ctx context.Context, parent *html.Node, p properti
 		if ctx.Err() != nil {
 			return
 		}
-		c := child{Node: n}
+		c := child{node: n}
 		if n.Type == html.ElementNode {
-			c.properties, c.vars = resolve(in.styles.cascade(n), a.vars)
+			c.box.properties, c.vars = resolve(in.styles.cascade(n), a.vars)
 		}
-		c.em = a.fontSize
+		c.box.em = a.fontSize
 		all = append(all, c)
 	}
 	layers := findLayers(parent, p, all)
 
 	for i, c := range all {
 		outer := layers.appearanceOf(i, c, a)
-		outer.collapsed = a.collapsed || parent.Data == "details" && !has(parent, "open") && c.Data != "summary"
-		switch c.Type {
+		outer.collapsed = a.collapsed || parent.Data == "details" && !has(parent, "open") && c.node.Data != "summary"
+		switch c.node.Type {
 		case html.TextNode:
-			in.out.text(outer.kind(), c.Data, pre)
+			in.out.text(outer.kind(), c.node.Data, pre)
 		case html.CommentNode:
-			in.note(visibility.Comment, c.Data)
+			in.note(visibility.Comment, c.node.Data)
 		case html.ElementNode:
 			outer.vars = c.vars
-			in.element(ctx, c, outer.child(c.Node, c.properties), pre)
+			in.element(ctx, c, outer.child(c.node, c.box.properties), pre)
 		}
 	}
 }
 
 func (in *inspector) element(ctx context.Context, c child, a appearance, pre bool) {
 	for _, key := range []string{"alt", "title", "aria-label", "aria-description"} {
-		in.note(visibility.Alternate, value(c.Node, key))
+		in.note(visibility.Alternate, value(c.node, key))
 	}
 	switch {
-	case isCode(c.Node):
-		if kind := value(c.Node, "type"); strings.Contains(kind, "json") {
-			in.note(visibility.Metadata, kind+": "+content(c.Node))
-		} else if c.Data == "script" {
+	case isCode(c.node):
+		if kind := value(c.node, "type"); strings.Contains(kind, "json") {
+			in.note(visibility.Metadata, kind+": "+content(c.node))
+		} else if c.node.Data == "script" {
 			in.scripted = true
 		}
-	case c.Data == "meta":
-		if name := cmp.Or(value(c.Node, "name"), value(c.Node, "property")); name != "" && name != "viewport" {
-			in.note(visibility.Metadata, name+": "+value(c.Node, "content"))
+	case c.node.Data == "meta":
+		if name := cmp.Or(value(c.node, "name"), value(c.node, "property")); name != "" && name != "viewport" {
+			in.note(visibility.Metadata, name+": "+value(c.node, "content"))
 		}
-	case c.Data == "input" && strings.EqualFold(value(c.Node, "type"), "hidden"):
-		in.note(visibility.Annotation, value(c.Node, "value"))
-	case isTitle(c.Node):
-		in.note(visibility.Metadata, "title: "+content(c.Node))
-	case c.Namespace == "svg" && (c.Data == "title" || c.Data == "desc"):
-		in.note(visibility.Alternate, content(c.Node))
+	case c.node.Data == "input" && strings.EqualFold(value(c.node, "type"), "hidden"):
+		in.note(visibility.Annotation, value(c.node, "value"))
+	case isTitle(c.node):
+		in.note(visibility.Metadata, "title: "+content(c.node))
+	case c.node.Namespace == "svg" && (c.node.Data == "title" || c.node.Data == "desc"):
+		in.note(visibility.Alternate, content(c.node))
 	default:
-		in.out.gap(gapAround(c.Node))
-		in.children(ctx, c.Node, c.properties, a, pre || c.Data == "pre")
-		in.out.gap(gapAround(c.Node))
+		in.out.gap(gapAround(c.node))
+		in.children(ctx, c.node, c.box.properties, a, pre || c.node.Data == "pre")
+		in.out.gap(gapAround(c.node))
 	}
 }
 

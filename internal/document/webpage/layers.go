@@ -24,16 +24,16 @@ func findLayers(parent *html.Node, p properties, children []child) layers {
 	stacks := p["z-index"] != "" && p["z-index"] != "auto" || p["transform"] != "" || p["position"] == "fixed"
 	ls := layers{cover: -1, coversNegativeZ: own.opaque() && !isRoot && !stacks}
 	for i, c := range children {
-		if c.Type != html.ElementNode || c.properties["display"] == "none" || has(c.Node, "hidden") {
+		if c.node.Type != html.ElementNode || c.box.properties["display"] == "none" || has(c.node, "hidden") {
 			continue
 		}
-		if media[c.Data] || c.fillsParent() && c.properties["background-image"]+c.properties["background-color"] != "" {
-			ls.picture, ls.floating = true, ls.floating || positioned(c.properties)
+		if media[c.node.Data] || c.box.fillsParent() && c.box.properties["background-image"]+c.box.properties["background-color"] != "" {
+			ls.picture, ls.floating = true, ls.floating || positioned(c.box.properties)
 		}
 		// A cover over the whole window is a loading screen, which a script takes away.
-		covers := own.level() != inFlow && c.properties["position"] == "absolute" && c.fillsParent() && c.opaque()
-		if covers && c.properties["visibility"] != "hidden" && (ls.cover < 0 || c.level() >= ls.coverLevel) {
-			ls.cover, ls.coverLevel = i, c.level()
+		covers := own.level() != inFlow && c.box.properties["position"] == "absolute" && c.box.fillsParent() && c.box.opaque()
+		if covers && c.box.properties["visibility"] != "hidden" && (ls.cover < 0 || c.box.level() >= ls.coverLevel) {
+			ls.cover, ls.coverLevel = i, c.box.level()
 		}
 	}
 	return ls
@@ -41,12 +41,12 @@ func findLayers(parent *html.Node, p properties, children []child) layers {
 
 // appearanceOf returns the parent's look as it is for its i-th child.
 func (ls layers) appearanceOf(i int, c child, a appearance) appearance {
-	level := c.level()
+	level := c.box.level()
 	under := ls.cover >= 0 && i != ls.cover && (level < ls.coverLevel || level == ls.coverLevel && i < ls.cover)
 	if under || ls.coversNegativeZ && level <= -1 {
 		a.hiddenBy = cmp.Or(a.hiddenBy, visibility.Covered)
 	}
-	if ls.floating || ls.picture && positioned(c.properties) {
+	if ls.floating || ls.picture && positioned(c.box.properties) {
 		a.overImage = true
 	}
 	return a
