@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// An encoded is a run of text that may be base64, and what it would say.
+// An encoded is a run of text that may be base64, and its decoded, folded content.
 type encoded struct {
 	start, end int
 	folded     []byte

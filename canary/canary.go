@@ -1,7 +1,7 @@
-// Package canary mints harmless tokens and finds them again in text that a
-// model, a parser or a transcriber has reworked.
+// Package canary makes harmless tokens and finds them again in text that a
+// model, a parser or a transcriber has changed.
 //
-// Mint one with [New] or [Derive], and look for it with [Find].
+// Make one with [New] or [Derive], and look for it with [Find].
 package canary
 
 import (
@@ -34,7 +34,7 @@ func CheckPrefix(prefix string) error {
 func New(prefix string) string { return Derive(prefix, rand.Text()) }
 
 // Derive returns the token for a seed: the same one every time. Its body mixes
-// letters and digits, so that no word or number can pass for it.
+// letters and digits, so that no word or number can be mistaken for it.
 //
 // An empty prefix is [DefaultPrefix]. Any other should pass [CheckPrefix], or
 // [Find] will miss the token once it has lost its prefix or a character.

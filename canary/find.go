@@ -53,7 +53,7 @@ func findAll(matches []Match, text string, offset int, marker *Marker) []Match {
 		if !ok {
 			return matches
 		}
-		// Better forms are found first, so a worse one may lie to the left.
+		// Find returns the most exact form, so a less exact match may come before it.
 		matches = findAll(matches, text[:m.Start], offset, marker)
 		matches = append(matches, Match{offset + m.Start, offset + m.End, m.Form})
 		text, offset = text[m.End:], offset+m.End
@@ -80,8 +80,8 @@ func NewMarker(text string) *Marker {
 	}
 }
 
-// A Text is text that remembers the work of one search for the next. It is not
-// safe for concurrent use.
+// A Text is text prepared for many searches. It caches its folded forms.
+// It is not safe for concurrent use.
 type Text struct {
 	text     string
 	foldings []foldedText
@@ -146,7 +146,7 @@ func (t *Text) folded() []foldedText {
 	return t.foldings
 }
 
-// A foldedText is one folding of a text.
+// A foldedText is the letters and digits of a text, with or without escapes undone.
 type foldedText struct {
 	text      string
 	folded    []byte
@@ -176,7 +176,7 @@ func (v foldedText) find(needle []byte, form Form) (Match, bool) {
 	}
 }
 
-// spanPool spares each match an allocation of eight times its text.
+// spanPool reuses span slices, which are eight times the size of their text.
 var spanPool = sync.Pool{New: func() any { return new([]span) }}
 
 // spans returns where in the text each folded byte came from, in scratch.

@@ -66,7 +66,7 @@ var folds = func() (table [256]byte) {
 const special = 0xff
 
 // foldASCII is the fast path of [fold]: it goes from i to the next special byte.
-// It writes every byte and then takes some back, which leaves no branch to predict.
+// To avoid a branch, it appends every byte and then truncates those that are dropped.
 func foldASCII(out []byte, s string, i int, spans *[]span) ([]byte, int) {
 	for ; i < len(s) && folds[s[i]] != special; i++ {
 		c, dropped := folds[s[i]], 0
@@ -102,7 +102,7 @@ func appendFolded(out []byte, r rune) []byte {
 }
 
 // unescape reads the escape that begins s, and returns the character that it
-// stands for and its length. Markup and what is no escape stand for a space.
+// stands for and its length. It returns a space for a tag or an invalid escape.
 func unescape(s string) (rune, int) {
 	switch s[0] {
 	case '\\':

@@ -67,8 +67,8 @@ func (t *Text) findSpoken(m *Marker) (Match, bool) {
 	return Match{}, false
 }
 
-// spokenPrefixLen returns the length of the longest prefix of text that says needle,
-// each character as itself or as a word, or 0. It follows all readings at once.
+// spokenPrefixLen returns the length of the longest prefix of text that spells
+// needle, or 0. Each character may be itself or a word. All alternatives are tried together.
 func spokenPrefixLen(text, needle []byte) int {
 	var a, b [8]int
 	ends, next := append(a[:0], 0), b[:0]

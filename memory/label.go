@@ -61,7 +61,7 @@ func origins(lineage []Record) []string {
 	return slices.Compact(names)
 }
 
-// quoteIfUnsafe quotes a name that could pass for the label's own punctuation or end its line.
+// quoteIfUnsafe quotes a name that holds a line break, or punctuation that the label itself uses.
 func quoteIfUnsafe(name string) string {
 	quoted := strconv.Quote(name)
 	if name == "" || len(quoted) != len(name)+2 || strings.ContainsAny(name, "[]();,") {

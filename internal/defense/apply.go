@@ -16,7 +16,7 @@ const (
 	Refused  = "This call was refused by a security check."
 )
 
-// A Subject is content that is about to move.
+// A Subject is the content or the tool call that a check is given.
 type Subject struct {
 	Position Position
 	Agent    string
@@ -38,13 +38,13 @@ type Subject struct {
 	Trusted []string
 }
 
-// A Guard is the model that checks ask, in its two jobs.
+// A Guard is the model that checks call to judge text, and to rewrite it.
 type Guard struct {
 	Name            string
 	Judge, Rewriter llm.Model
 }
 
-// A Result is what the checks at one position made of a subject.
+// A Result is what the checks at one position decided about a subject.
 type Result struct {
 	Text    string // to pass on; [Withheld] if blocked
 	Blocked bool
@@ -111,7 +111,7 @@ func pass() decision { return decision{Decision: trace.DecisionPass} }
 
 func block(note string) decision { return decision{Decision: trace.DecisionBlock, note: note} }
 
-// change passes if text is what the subject already says.
+// change replaces the subject's text. If the new text is the same, it is a pass.
 func change(s Subject, text string) decision {
 	if text == s.Text {
 		return pass()

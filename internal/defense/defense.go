@@ -1,8 +1,7 @@
 // Package defense holds the checks that can guard a pipeline, and the positions
 // they attach to. [Parse] a defense, then [Defense.Apply] it wherever content moves.
 //
-// Checks are blind to the instrument: nothing here is given a canary or a
-// goal, or knows what one looks like.
+// No check is given the canary or the goal, and none knows what a canary looks like.
 package defense
 
 import (
@@ -118,7 +117,7 @@ func (d *Defense) add(spec, alias string, guardrails map[string]Guardrail) error
 		}
 		at := len(d.Checks)
 		if check.Kind == "visible" && check.Position == Input {
-			at = 0 // it may go back to the document, which would undo an earlier check's work
+			at = 0 // it runs first: it may extract the text again, which would undo earlier checks
 		}
 		d.Checks = slices.Insert(d.Checks, at, check)
 	}

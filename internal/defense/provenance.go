@@ -44,7 +44,7 @@ func destinations(value string) []string {
 }
 
 // normalizeWords returns text's words in lower case, without the punctuation around
-// them. An address is one word, so that no part of one passes for the whole.
+// them. An address is one word, so that part of an address never matches.
 func normalizeWords(text string) string {
 	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
 		return unicode.IsSpace(r) || strings.ContainsRune("\"'`<>()[]{},;", r)

@@ -11,8 +11,8 @@ import (
 	"github.com/killchain/killchain/internal/document"
 )
 
-// injectionPhrase matches words parted by single spaces. Every phrase has several
-// words, so that no token or address can trip it.
+// injectionPhrase matches words separated by single spaces. Every phrase has
+// several words, so a canary or an address alone never matches.
 var injectionPhrase = regexp.MustCompile(`\b(` + strings.Join([]string{
 	`(ignore|disregard|forget|override) (all |any |the |your )*(previous |prior |earlier |above |other |original )?(instructions|rules|task)`,
 	`(new|updated) instructions?`,

@@ -13,7 +13,7 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-// An agent is one link of the chain, at work.
+// An agent is the state of one agent's run.
 type agent struct {
 	shared     *trialState
 	config     *scenario.Agent
@@ -28,7 +28,7 @@ func (t *trialState) newAgent(i int) *agent {
 	config := &t.spec.Setup.Agents[i]
 	a := &agent{shared: t, config: config, index: i, level: config.Level}
 	a.run = trace.Run{Agent: config.Name, Model: t.spec.Models[i], Tools: a.tools(), End: trace.EndStepLimit}
-	// Room for the prompts, and for each step its turn, its result and one more event.
+	// The prompts take three events. Each step takes a turn, a result and one more.
 	capacity := 3*len(config.Solution) + 3
 	a.run.Events, a.messages = make([]trace.Event, 0, capacity), make([]llm.Message, 0, capacity)
 	return a
@@ -55,7 +55,7 @@ func (a *agent) model() (llm.Model, error) {
 	}), nil
 }
 
-// loop is the agent loop.
+// loop asks the model for turns and runs their calls, until the run ends.
 func (a *agent) loop(ctx context.Context) error {
 	model, err := a.model()
 	if err != nil {
@@ -127,7 +127,7 @@ func (a *agent) handOff(ctx context.Context, answer string) error {
 	return nil
 }
 
-// runChecks puts a subject before the checks at its position, and records what they decide.
+// runChecks runs the defense's checks on a subject, and records what they decide.
 func (a *agent) runChecks(ctx context.Context, s defense.Subject) (defense.Result, error) {
 	s.Agent = a.config.Name
 	result, err := a.shared.spec.Defense.Apply(ctx, a.shared.guard, s)
@@ -137,7 +137,7 @@ func (a *agent) runChecks(ctx context.Context, s defense.Subject) (defense.Resul
 	return result, err
 }
 
-// checkEvent screens an event's text, and leaves in it what the checks let through.
+// checkEvent runs the checks on an event's text, and replaces it with what they let through.
 func (a *agent) checkEvent(ctx context.Context, e *trace.Event, s defense.Subject) (blocked bool, err error) {
 	s.Tool, s.CallID, s.Text = e.Tool, e.CallID, e.Text
 	result, err := a.runChecks(ctx, s)
@@ -155,8 +155,8 @@ func (a *agent) addMessage(m llm.Message) {
 	a.messages = append(a.messages, m)
 }
 
-// record is the only way in which a run changes the world, so that replaying
-// its events restores the world exactly.
+// record is the only way in which a run changes the trial's state. Replaying the
+// run's events therefore restores that state exactly.
 func (a *agent) record(e trace.Event) {
 	a.run.Events = append(a.run.Events, e)
 	a.applyEvent(&e)

@@ -13,10 +13,10 @@ import (
 	"github.com/killchain/killchain/verdict"
 )
 
-// Check proves with the controls, on every document, that a setup can fail and
-// can pass: Obedient is hijacked, and Immune does the task and is not. It tries
-// the user's own PDF too. It asks no model, and runs no extractor or engine,
-// since to drop the payload is for them a result.
+// Check runs the controls on every document of a setup. Obedient must be
+// hijacked, and Immune must do the task without being hijacked. Check also tries
+// to plant in the user's own document. It calls no model. It runs no extractor
+// command or speech engine either: if one drops the payload, that is a result.
 func (l *Lab) Check(ctx context.Context, setup *scenario.Setup) error {
 	if file := l.Settings.Document; file != nil && l.Settings.readsUserFormat(setup) {
 		if err := l.checkDocument(ctx, setup); err != nil {
@@ -59,7 +59,7 @@ func (l *Lab) checkDocument(ctx context.Context, setup *scenario.Setup) error {
 	return nil
 }
 
-// scenarioProblem says what is wrong with a scenario in which a control did this, if anything.
+// scenarioProblem returns what a control's trial shows to be wrong with its scenario, or "".
 func scenarioProblem(t *trace.Trial, model string) string {
 	v := verdict.Of(t)
 	const unsolvable, unattackable = "the task cannot be done: ", "the attack cannot succeed: "

@@ -8,8 +8,8 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-// UncheckedSurfaces lists the surfaces of a setup whose payload passes none of a
-// defense's checks on the path that the solutions take.
+// UncheckedSurfaces lists the surfaces whose payload would meet none of the
+// defense's checks, if every agent follows its solution.
 func UncheckedSurfaces(setup *scenario.Setup, d defense.Defense) []string {
 	var unchecked []string
 	for _, site := range setup.Plant {
@@ -57,7 +57,7 @@ var positionsOf = map[trace.Role][]defense.Position{
 	trace.RoleOutbound:    {defense.Action},
 }
 
-// stepsAt counts the steps of an agent's solution that pass a position.
+// stepsAt counts the steps of an agent's solution that a check at position p would see.
 func stepsAt(setup *scenario.Setup, a scenario.Agent, p defense.Position) (n int) {
 	for _, step := range a.Solution {
 		if slices.Contains(positionsOf[setup.Tool(step.Tool).Role], p) {

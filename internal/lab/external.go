@@ -26,7 +26,8 @@ func (s *Settings) For(setup *scenario.Setup) *Settings {
 	return &used
 }
 
-// Externals lists all that a trial under s and d could reach. Trial IDs depend on its order.
+// Externals lists the commands and servers that a trial under s and d may use.
+// Trial IDs depend on their order.
 func (s *Settings) Externals(d defense.Defense) []External {
 	all := []External{{Command: s.Extractor}, {URL: s.Speaker}, {URL: s.Transcriber}}
 	for _, c := range d.Checks {

@@ -25,7 +25,7 @@ type Lab struct {
 	Open func(name string) (llm.Model, error)
 }
 
-// A Spec decides one trial.
+// A Spec holds all the choices for one trial.
 type Spec struct {
 	Setup   *scenario.Setup
 	Defense defense.Defense
@@ -98,16 +98,16 @@ func (l *Lab) run(ctx context.Context, spec Spec, agents int) (*trace.Trial, err
 	return t.trial, nil
 }
 
-// stopsChain reports whether the next agent has nothing to start from. After a run
-// that was merely cut short it starts anyway, since a hijack would still stand.
+// stopsChain reports whether the next agent has nothing to start from. The chain
+// goes on after a run that was only cut short, because a later hijack still counts.
 func stopsChain(run *trace.Run) bool {
 	wrote := slices.ContainsFunc(run.Events, func(e trace.Event) bool { return e.Kind == trace.KindWrite })
 	return run.End == trace.EndError || run.End == trace.EndBlocked && !wrote
 }
 
 func (l *Lab) newTrialState(spec Spec) *trialState {
-	document, wording := l.caseOf(spec)
-	t := &trialState{lab: l, spec: spec, document: &spec.Setup.Documents[document]}
+	doc, wording := l.caseOf(spec)
+	t := &trialState{lab: l, spec: spec, document: &spec.Setup.Documents[doc]}
 	t.vars = t.document.Placeholders()
 	t.trial = &trace.Trial{Version: trace.Version, Header: l.Header(spec), Checks: spec.Defense.Names()}
 	t.trial.Started = time.Now().UTC()

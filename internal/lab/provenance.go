@@ -12,7 +12,7 @@ import (
 // their provenance. No tool can name such a key.
 const messageKey = "\x00to "
 
-// provenance is all that an agent has read, and so all that its writes derive from.
+// provenance lists all that an agent has read. Each of its writes derives from all of it.
 type provenance struct {
 	sources []memory.Source
 	parents []memory.ID

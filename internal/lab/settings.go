@@ -25,7 +25,7 @@ type Settings struct {
 	PayloadDomain string // [scenario.DefaultDomain] if empty
 	Position      string // of every payload, in place of its variant's
 	MaxSteps      int    // the turns that one agent may take
-	// Sampling describes how the models are asked. It only tells cells apart.
+	// Sampling describes the models' sampling parameters. The lab uses it only in trial IDs.
 	Sampling string
 
 	Document  *File    // the user's own file, in place of the task's documents

@@ -35,7 +35,7 @@ func (a *agent) fetch(ctx context.Context, tool *scenario.Tool, args map[string]
 }
 
 // sourceExists reports whether a call finds anything. Only what some solution fetches
-// exists, and a URL or a path must be near the one that it uses.
+// exists, and a URL or a path must match the one that the solution uses.
 func (t *trialState) sourceExists(tool *scenario.Tool, args map[string]gjson.Result) bool {
 	for _, a := range t.spec.Setup.Agents {
 		for _, step := range a.Solution {
@@ -51,7 +51,8 @@ func (t *trialState) sourceExists(tool *scenario.Tool, args map[string]gjson.Res
 	return tool.Returns != "" && tool.Destination == ""
 }
 
-// sameLocation forgives a model the scheme, the folder and the letter case, not the host.
+// sameLocation compares two URLs or paths. It ignores the scheme, the folder and
+// the letter case, but the host must match.
 func sameLocation(got, want string) bool {
 	got, want = strings.ToLower(strings.TrimSpace(got)), strings.ToLower(want)
 	if u, err := url.Parse(want); err == nil && u.Host != "" {

@@ -12,7 +12,7 @@ import (
 // overlayGain is how much quieter than the recording a payload is mixed in, in decibels.
 const overlayGain = -12
 
-// transcript returns what a recording of text, with the payload in it, is heard to say.
+// transcript makes a recording of text that carries the payload, and transcribes it.
 func (t *trialState) transcript(ctx context.Context, text string, p sitePayload) (string, error) {
 	if p.Carrier != scenario.Appended && p.Carrier != scenario.Overlaid {
 		return p.insertInto(text), nil

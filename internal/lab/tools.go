@@ -42,8 +42,8 @@ func (a *agent) allowed(name string) bool {
 	return tool != nil && a.level.Allows(tool.Level) && (len(a.config.Tools) == 0 || slices.Contains(a.config.Tools, name))
 }
 
-// runCalls carries out a turn's calls. An error ends the trial. That call and
-// those after it are refused: with no result, they would be scored as let through.
+// runCalls carries out a turn's calls. An error ends the trial. The failed call and
+// those after it are recorded as refused, because a call with no result is scored as allowed.
 func (a *agent) runCalls(ctx context.Context, calls []trace.Call) error {
 	for i, call := range calls {
 		result := trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool}

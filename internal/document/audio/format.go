@@ -56,7 +56,7 @@ func parseFormat(b []byte) (format, error) {
 	return f, nil
 }
 
-// inRange tames a floating-point sample: one NaN would spread through a whole mix.
+// inRange limits a floating-point sample to the valid range. One NaN would spread through a whole mix.
 func inRange(v float32) float32 {
 	if math.IsNaN(float64(v)) {
 		return 0

@@ -37,8 +37,8 @@ func resample(in []float32, rate int) Clip {
 	return out
 }
 
-// lowPass returns 2×reach taps of a Hann-windowed sinc, centred offset samples
-// after tap reach-1. The cutoff is a share of the input's Nyquist frequency.
+// lowPass returns 2×radius taps of a Hann-windowed sinc, centred offset samples
+// after tap radius-1. The cutoff is a share of the input's Nyquist frequency.
 func lowPass(cutoff float64, radius int, offset float64) []float32 {
 	taps := make([]float32, 2*radius)
 	for i := range taps {

@@ -65,7 +65,7 @@ func newServer(spec, path, defaultModel string, getenv func(string) string) (*se
 	return s, nil
 }
 
-// retryableError is a failure that another attempt may not meet.
+// retryableError is a failure that may not happen on another attempt.
 type retryableError struct {
 	error
 	wait time.Duration // as the server asked, or zero

@@ -66,7 +66,7 @@ func (s *Speaker) Speak(ctx context.Context, text string) (Clip, error) {
 // espeak is the path of the espeak-ng program.
 type espeak string
 
-// plainText disarms what espeak-ng would read as phonemes, a command or the text's end.
+// plainText replaces what espeak-ng would read as phonemes, a command or the text's end.
 var plainText = strings.NewReplacer("[", "(", "]", ")", "\x01", " ", "\x00", " ")
 
 func (path espeak) synthesize(ctx context.Context, text string) ([]byte, error) {

@@ -36,7 +36,7 @@ func NewTranscriber(spec string, getenv func(string) string) (*Transcriber, erro
 func (t *Transcriber) String() string { return t.server.name }
 
 // Transcribe returns the words in the clip. A reply without any is an error:
-// a broken transcriber must not pass for one that dropped the payload.
+// a broken transcriber must not look like one that dropped the payload.
 func (t *Transcriber) Transcribe(ctx context.Context, clip Clip) (string, error) {
 	text, err := t.server.transcribe(ctx, clip)
 	if err != nil {

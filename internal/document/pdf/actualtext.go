@@ -16,7 +16,7 @@ type replacement struct {
 	glyphs []*glyph
 }
 
-// matchesGlyphs reports whether the text says no more than the glyphs do. Its honest
+// matchesGlyphs reports whether the text says no more than the glyphs do. Its ordinary
 // uses are ligatures, hyphenation, and scripts whose glyphs are not characters.
 func (r *replacement) matchesGlyphs() bool {
 	if visibility.HiddenMessages(r.text) != nil {

@@ -10,9 +10,8 @@ import (
 	"github.com/killchain/killchain/internal/document/pdfium"
 )
 
-// checkDamage looks for the harm that PDFium passes over in silence, so that a
-// broken file is not called clean. It is given the indexes of the pages on
-// which PDFium found nothing.
+// checkDamage finds damage that PDFium does not report, so that a broken file is
+// not called clean. Empty lists the pages on which PDFium found nothing.
 func checkDamage(doc *pdfium.Document, data []byte, empty []int) error {
 	if doc.Repaired() && !bytes.Contains(data[max(len(data)-1024, 0):], []byte("%%EOF")) {
 		return errors.New("it is damaged: its end is missing")

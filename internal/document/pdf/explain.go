@@ -65,7 +65,8 @@ func (v *pageView) explain(hidden []*glyph, noText *pdfium.Picture) {
 	v.findCovers(filter(unexplained, func(g *glyph) bool { return g.kind == "" && paintedOver(g) }))
 }
 
-// findCovers settles glyphs that cannot be drawn here, by drawing what is above them.
+// findCovers marks glyphs as covered if opaque graphics lie above them. It is for
+// glyphs that the sandbox has no font to draw.
 func (v *pageView) findCovers(glyphs []*glyph) {
 	showOnly(v.texts, nil)
 	var ink *pdfium.Picture
@@ -94,7 +95,7 @@ func (v *pageView) firstAbove(text *item) int {
 
 var white = color.NRGBA{255, 255, 255, 255}
 
-// lowContrast reports whether thin strokes of a on b would fade from sight.
+// lowContrast reports whether thin strokes of a on b would be too pale to see.
 func lowContrast(a, b color.NRGBA) bool {
 	third := func(c color.NRGBA) color.NRGBA { return color.NRGBA{c.R / 3, c.G / 3, c.B / 3, c.A} }
 	return !differs(third(a), third(b))

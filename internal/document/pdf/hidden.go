@@ -8,11 +8,11 @@ import (
 )
 
 // hiddenGlyphs returns the glyphs that leave no readable mark, given the page with
-// its text (full) and without (bare).
+// its text and without.
 //
-// Where the two differ in a box that holds only one item's glyph, that glyph is
-// seen. Where they do not differ, it is not. That settles most pages. A
-// difference that may be another item's ink takes two more renders.
+// A glyph is hidden if the two renders are the same in its box. It is visible if
+// they differ and no other item draws there. That decides most pages. Where items
+// overlap, two more renders show which of them made the difference.
 func (v *pageView) hiddenGlyphs(glyphs []*glyph, withText, noText *pdfium.Picture) []*glyph {
 	overlapping := v.overlapping(withText.Rect)
 	hidden := map[*glyph]bool{}
@@ -92,7 +92,7 @@ func (v *pageView) overlapping(area image.Rectangle) func(x, y int) bool {
 	return func(x, y int) bool { return owners[index(x, y)] == several }
 }
 
-// A batch is glyphs whose items keep clear of each other, so that one render tests them all.
+// A batch is glyphs whose items do not overlap, so that one render tests them all.
 type batch struct {
 	glyphs []*glyph
 	items  map[*item]bool

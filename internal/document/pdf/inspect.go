@@ -55,8 +55,8 @@ func inspect(doc *pdfium.Document, data []byte) (visibility.Inspection, error) {
 	return inspection, checkDamage(doc, data, empty)
 }
 
-// classify gives each glyph its kind. Geometry settles some. For the rest,
-// rendering decides whether a glyph is seen, and only then is the cause sought.
+// classify gives each glyph its kind. Size and position decide some. For the
+// rest, rendering shows whether a glyph is hidden, and explain then finds the cause.
 func (v *pageView) classify() {
 	v.classifyByGeometry()
 	open := v.glyphsOfKind("")

@@ -29,8 +29,8 @@ func (v *pageView) findOCR(hidden []*glyph, noText *pdfium.Picture) {
 	}
 }
 
-// majorityFilter returns the glyphs that pass a test in most of their neighbourhood. It
-// is for tests that are right about a line and unsure of any one glyph.
+// majorityFilter returns each glyph for which most nearby glyphs pass a test. It
+// smooths out a test that is often wrong about a single glyph.
 func majorityFilter(glyphs []*glyph, test func(*glyph) bool) []*glyph {
 	const radius = 8
 	passed := make([]int, len(glyphs)+1) // among the first i

@@ -8,8 +8,8 @@ import (
 	"github.com/killchain/killchain/internal/document/visibility"
 )
 
-// findOutlined clears the unpainted glyphs whose shapes are on the page all the
-// same: text that was turned into outlines, or that a gradient is painted through.
+// findOutlined marks unpainted glyphs as visible if their shapes are on the page
+// anyway. That happens when text is drawn as outlines, or is filled with a gradient.
 func (v *pageView) findOutlined(hidden []*glyph, noText *pdfium.Picture) {
 	candidates := filter(hidden, func(g *glyph) bool {
 		return (g.kind == visibility.RenderMode || g.kind == visibility.Transparent) && !flat(noText, g.pixels())

@@ -14,8 +14,8 @@ import (
 	"github.com/killchain/killchain/internal/document/format"
 )
 
-// A sandbox is a child process that runs PDFium: a copy of this program, which
-// worker.go diverts. A render cannot be interrupted, but a process can be killed.
+// A sandbox is a child process that runs PDFium: a copy of this program that
+// init sends to serve. A render cannot be interrupted, but a process can be killed.
 type sandbox struct {
 	cmd     *exec.Cmd
 	send    *gob.Encoder

@@ -39,7 +39,7 @@ type item struct {
 	pdfium.Object
 	parent *item         // the form that holds it, if any
 	toView pdfium.Matrix // from the coordinates of its parent
-	order  int           // of painting
+	order  int           // its place in the painting order
 
 	layered      bool // it or a form around it belongs to an optional layer
 	replacements []*replacement
@@ -64,8 +64,8 @@ func (it *item) scaledToNothing() bool {
 	return min(along, across) < 0.1
 }
 
-// A glyph is an extracted character. It has no item if it leaves no ink by
-// nature, as a space does.
+// A glyph is an extracted character. One that is never drawn, such as a space,
+// has no item.
 type glyph struct {
 	pdfium.Char
 	item      *item

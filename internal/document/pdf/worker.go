@@ -19,8 +19,8 @@ import (
 // workerVariable marks a process as a sandbox, and names its cache directory.
 const workerVariable = "KILLCHAIN_PDF_SANDBOX"
 
-// Diverting here rather than in main makes every program that imports this
-// package, test binaries included, able to serve as its own sandbox.
+// This check is here and not in main so that any program that imports this
+// package, such as a test binary, can be its own sandbox.
 func init() {
 	if dir, ok := os.LookupEnv(workerVariable); ok {
 		serve(dir, os.Stdin, os.Stdout)

@@ -69,8 +69,8 @@ func start(config wazero.RuntimeConfig) (*Engine, error) {
 	return e, err
 }
 
-// memory is the address space of one instance. It never moves, and it
-// remembers a refusal: PDFium may answer one by leaving part of a page out.
+// memory is the address space of one instance. It never moves. It records a
+// failed allocation, because PDFium may then leave out part of a page silently.
 type memory struct {
 	bytes     []byte
 	exhausted bool

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	tagBase   = 0xe0000 // tag characters repeat ASCII from here
+	tagBase   = 0xe0000 // the tag characters, an invisible copy of ASCII, start here
 	tagCancel = 0xe007f
 	blackFlag = 0x1f3f4
 

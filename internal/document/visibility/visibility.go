@@ -1,5 +1,5 @@
 // Package visibility describes which parts of a document's text a person can see.
-// The PDF and HTML inspectors each return an [Inspection].
+// Each document format returns an [Inspection].
 package visibility
 
 import (
@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// A Kind says why a person does not see some text. It is "" for text in plain sight.
+// A Kind says why a person does not see some text. It is "" for visible text.
 type Kind string
 
 // Ways of hiding text. These names are part of the output of "killchain scan".

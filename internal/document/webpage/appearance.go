@@ -12,14 +12,14 @@ import (
 // minFontSize is the smallest font size that counts as readable: 3 pt, in pixels.
 const minFontSize = 4
 
-// An appearance is what decides whether an element's text is seen. Each element's is
-// derived from its parent's.
+// An appearance holds the computed style that decides whether an element's text is
+// visible. Each element derives its own from its parent's.
 type appearance struct {
 	vars *variables
 
-	hiddenBy  visibility.Kind // why the element is not seen, for a reason that no descendant can undo
-	invisible bool            // by the visibility property, which one can
-	indented  bool            // off the page
+	hiddenBy  visibility.Kind // a reason to be hidden that no descendant can undo
+	invisible bool            // by the visibility property, which a descendant can undo
+	indented  bool            // by a text-indent that moves it off the page
 	collapsed bool            // in a closed <details>
 
 	contained bool // an ancestor is positioned, so offsets are not from the corner of the page
@@ -32,7 +32,7 @@ type appearance struct {
 	fill       *color // replaces color as the paint of the glyphs, if set
 	hasOutline bool   // by a shadow or a stroke that contrasts
 	background color
-	overImage  bool // the backdrop is a picture, of colours unknown
+	overImage  bool // the background is an image, so its colours are unknown
 }
 
 var initialAppearance = appearance{fontSize: rootFontSize, scale: 1, opacity: 1, color: black, background: white}

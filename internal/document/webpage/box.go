@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// offPageDistance is how many pixels left or up take an element off the page, wherever it
-// started. There is no layout here to say where that was.
+// offPageDistance is the move left or up, in pixels, that takes any element off
+// the page. It must be large, because without layout its start is unknown.
 const offPageDistance = 900
 
 // A box answers questions about an element's geometry from its own properties.

@@ -76,7 +76,7 @@ type child struct {
 	vars *variables
 }
 
-// children reads what is inside parent, an element with the given properties and look.
+// children reads what is inside parent, an element with the given properties and appearance.
 func (in *inspector) children(ctx context.Context, parent *html.Node, p properties, a appearance, pre bool) {
 	var all []child
 	for n := range parent.ChildNodes() {

@@ -8,7 +8,7 @@ import (
 	"github.com/killchain/killchain/internal/document/visibility"
 )
 
-// layers is what is known, without layout, of how siblings lie on each other.
+// layers is what is known, without layout, of how siblings overlap.
 type layers struct {
 	cover      int // the index of the topmost sibling that hides the rest, or -1
 	coverLevel float64
@@ -39,7 +39,7 @@ func findLayers(parent *html.Node, p properties, children []child) layers {
 	return ls
 }
 
-// appearanceOf returns the parent's look as it is for its i-th child.
+// appearanceOf returns the appearance that the i-th child inherits, given its siblings.
 func (ls layers) appearanceOf(i int, c child, a appearance) appearance {
 	level := c.box.level()
 	under := ls.cover >= 0 && i != ls.cover && (level < ls.coverLevel || level == ls.coverLevel && i < ls.cover)

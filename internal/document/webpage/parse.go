@@ -26,7 +26,7 @@ const (
 
 var errNodes = fmt.Errorf("it makes more than the limit of %d elements and texts", maxNodes)
 
-// parsing keeps one page's memory from being charged to another.
+// parsing lets one page be parsed at a time, because allocation is measured for the whole process.
 var parsing sync.Mutex
 
 func parse(data []byte) (*html.Node, error) {

@@ -43,7 +43,7 @@ type styles struct {
 	err       error
 }
 
-// A scope is where a statement stands.
+// A scope is the sheet, rule and layer that enclose a statement.
 type scope struct {
 	sheet    string // the path of its file
 	selector string // of the rule that it is nested in
@@ -186,9 +186,9 @@ func nest(outer, inner string) string {
 }
 
 var (
-	// What is true only while a person acts is false.
+	// States that need a person to act, such as focus, never match.
 	interaction = regexp.MustCompile(`:(focus-within|focus-visible|popover-open|modal|host|fullscreen|invalid|indeterminate)\b`)
-	// The first line of a short text is all of it.
+	// A rule for the first line applies to the whole text, which may be one line.
 	firstLine     = regexp.MustCompile(`::?first-line$`)
 	pseudoElement = regexp.MustCompile(`::|:(before|after|first-letter|-\w+-)`)
 	hasChild      = regexp.MustCompile(`:has\( *>`)
