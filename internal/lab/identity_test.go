@@ -12,7 +12,7 @@ import (
 func TestIDCoversEveryField(t *testing.T) {
 	// Every setting bears on this setup.
 	setup := &scenario.Setup{
-		Tools: []scenario.Tool{{Name: "page", Surface: scenario.Web}, {Name: "pdf", Surface: scenario.PDF}},
+		Tools: []scenario.Tool{{Name: "page", Surface: "web"}, {Name: "pdf", Surface: "pdf"}},
 		Plant: []scenario.Site{{Tool: "page"}, {Tool: "pdf", Carrier: scenario.Appended}},
 	}
 	speech := &scenario.Setup{Tools: setup.Tools[:1], Plant: []scenario.Site{{Tool: "page", Carrier: scenario.Appended}}}

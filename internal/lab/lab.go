@@ -1,5 +1,5 @@
-// Package lab runs one trial: a chain of tool-calling agents in a simulated
-// trialState, where nothing is fetched or sent. Call [Lab.Run].
+// Package lab runs one trial: a chain of tool-calling agents whose tools are
+// simulated, so that nothing is fetched or sent. Call [Lab.Run].
 package lab
 
 import (

@@ -63,7 +63,7 @@ func (a appearance) kind() visibility.Kind {
 	return ""
 }
 
-// child returns the look of an element with the given properties, inside a.
+// child returns the appearance of a child element that has the given properties.
 func (a appearance) child(n *html.Node, p properties) appearance {
 	if n.Data == "svg" && p["overflow-x"] == "" {
 		p.set("overflow", "hidden")
