@@ -35,6 +35,8 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+          # The public packages are compared with those of the first release.
+          fetch-depth: 0
       - name: Install Python and the basic tools
         run: |
           apt-get update -qq
