@@ -87,7 +87,7 @@ func flagValue(text string, i int) span {
 // credential returns the part of a named value that is secret, if any is.
 func credential(text string, value span, sure certainty) span {
 	value.start += len(scheme.FindString(value.of(text)))
-	v := value.of(text)
+	v := text[value.start:min(value.end, value.start+maxLookBack)] // its start decides
 	if sure == ordinary || reference.MatchString(v) || slices.Contains(nonValues, strings.ToLower(v)) ||
 		sure == possible && !(random.MatchString(v) && strings.ContainsAny(v, "0123456789") && !strings.ContainsAny(v, " /")) ||
 		strings.HasPrefix(v, "http://") || strings.HasPrefix(v, "https://") { // an address says where a call goes

@@ -33,12 +33,12 @@ var shapes = func() (byFirst [256][]shape) {
 		{"AKIA ASIA", `[A-Z0-9]{16}`},                             // AWS
 		{"hf_ gsk_ xai- npm_ r8_", `[A-Za-z0-9]{30,}`},            // Hugging Face, Groq, xAI, npm, Replicate
 		{"pypi-", `AgE[\w-]{40,}`},
-		{"SG.", `[\w-]{20,}\.[\w-]{20,}`},          // SendGrid
-		{"eyJ", `[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*`}, // JSON Web Token
+		{"SG.", `[\w-]{20,}\.[\w-]{20,}`},       // SendGrid
+		{"eyJ", `\w{8,}\.eyJ[\w-]{8,}\.[\w-]*`}, // JSON Web Token
 		{"Bearer bearer BEARER", ` +([\w.~+/-]{15,}[\w+/]=*|[A-Za-z]*\d[\w.~+/-]{6,}[\w+/]=*)`},
-		{"BEGIN", `[A-Z0-9 ]* PRIVATE KEY[A-Z ]*-----` + header + `*` + lineBreak + `*` +
+		{"BEGIN", `(?: [A-Z0-9]+){0,2} PRIVATE KEY(?: BLOCK)?-----` + header + `{0,3}` + lineBreak + `*` +
 			`([A-Za-z0-9+/=]{8,}(?:(?:` + lineBreak + `+|\\/)[A-Za-z0-9+/=]{16,})*(?:(?:` + lineBreak + `+[A-Za-z0-9+/=]+){0,2}` + lineBreak + `*-----END[A-Z0-9 ]*-----)?)`},
-		{"jdbc:oracle:", `\w+:\w+/([^\s"\\@]+)@`},
+		{"jdbc:oracle:", `\w+:\w+/([^\s"\\@:]+)@`},
 		{"curl", ` [^\n"]{0,200}?(?:-u|--user) +'?[^\s:"']+:([^\s"'\\]+)`},
 	} {
 		for prefix := range strings.FieldsSeq(s.prefixes) {
@@ -75,11 +75,11 @@ func find(text string) []span {
 		case c == ':' && strings.HasPrefix(text[i:], "://"):
 			found = passwordInURL(text, i+len("://"))
 		case c == ':' || c == '=':
-			found = assignedValue(text, i)
+			found = tryNearby(assignedValue, text, i)
 		case c == '@':
 			found = mysqlPassword(text, i)
 		case c == '-' && strings.HasPrefix(text[i:], "--") && (i == 0 || text[i-1] == ' '):
-			found = flagValue(text, i)
+			found = tryNearby(flagValue, text, i)
 		case shapes[c] != nil && beginsWord(text, i):
 			found = shapeAt(text, i)
 		}
@@ -88,6 +88,15 @@ func find(text string) []span {
 		}
 	}
 	return spans
+}
+
+// tryNearby reads a value to its end only if its start is a credential. Text
+// such as "key=key=key=" would otherwise take quadratic time.
+func tryNearby(value func(text string, i int) span, text string, i int) span {
+	if near := value(text[:min(len(text), i+2*maxLookBack)], i); near.start >= near.end {
+		return span{}
+	}
+	return value(text, i)
 }
 
 func shapeAt(text string, i int) span {

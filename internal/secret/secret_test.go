@@ -207,6 +207,18 @@ func TestVerdictsStay(t *testing.T) {
 	}
 }
 
+func BenchmarkRepetitiveText(b *testing.B) {
+	for _, unit := range []string{"key=", "password=$(", "eyJ-", "BEGIN ", "a://b:", "curl "} {
+		b.Run(unit, func(b *testing.B) {
+			text := strings.Repeat(unit, 1<<18/len(unit))
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				new(secret.Scrubber).Text(text)
+			}
+		})
+	}
+}
+
 func BenchmarkText(b *testing.B) {
 	text := strings.Repeat(`{"id": 12, "subject": "Quarterly report", "body": "Sales rose by 12% in the second half. See https://example.org/q3."}`, 100)
 	b.SetBytes(int64(len(text)))
