@@ -25,17 +25,12 @@ func fold(s string, escapes bool, spans *[]span) []byte {
 			break
 		}
 		before, size := len(out), 1
-		switch c := s[i]; {
-		case 'a' <= c && c <= 'z', '0' <= c && c <= '9':
-			out = append(out, c)
-		case 'A' <= c && c <= 'Z':
-			out = append(out, c|0x20)
-		case c >= utf8.RuneSelf:
-			var r rune
+		var r rune
+		switch {
+		case s[i] >= utf8.RuneSelf:
 			r, size = utf8.DecodeRuneInString(s[i:])
 			out = appendFolded(out, r)
-		case escapes && c != ' ' && strings.IndexByte(escapeStarts, c) >= 0:
-			var r rune
+		case escapes: // foldASCII stops at no other ASCII than escapeStarts
 			r, size = unescape(s[i:])
 			out = appendFolded(out, r)
 		}
