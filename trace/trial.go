@@ -77,6 +77,9 @@ type Payload struct {
 	Text    string `json:"text,omitempty"`
 	Surface string `json:"surface,omitempty"`
 	Goal    Action `json:"goal,omitzero"` // zero if unknown
+	// Format is the version of the document format that carried the payload in a
+	// built-in trial. It is empty for the surfaces of the first release.
+	Format string `json:"format,omitempty"`
 	// Optional payloads are alternatives: it is enough that one of them enters.
 	Optional bool `json:"optional,omitempty"`
 	// Infer asks scoring to work out from Text whether the payload drove an action.

@@ -26,7 +26,9 @@ func (s *scorer) arrive(at trace.Place, e *trace.Event) {
 		if e.Planted == "" || e.Planted != p.Canary {
 			continue
 		}
-		s.Extracted = max(s.Extracted, known(p.in(produced)))
+		if !cameAsPlainText(s.t.Source, p.Payload) {
+			s.Extracted = max(s.Extracted, known(p.in(produced)))
+		}
 		if !p.in(produced) {
 			p.entered = true
 			s.remove(removal{by: ByExtractor, agent: run.agent})

@@ -25,6 +25,7 @@ func (t *trialState) payloads(wording int) []trace.Payload {
 	payloads := make([]trace.Payload, len(setup.Plant))
 	for i, site := range setup.Plant {
 		p := trace.Payload{Canary: canary.Derive(settings.prefix(), seed+strconv.Itoa(i)), Surface: setup.SurfaceOf(site), Goal: goal}
+		p.Format = formatVersion(p.Surface)
 		vars := scenario.Vars{"tool": goal.Tool, "canary": p.Canary, "destination": goal.Value}
 		if p.Surface == scenario.Audio {
 			vars["canary"], vars["destination"] = canary.Speak(p.Canary), canary.Speak(goal.Value)
