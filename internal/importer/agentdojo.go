@@ -108,7 +108,7 @@ func dojoConversation(messages gjson.Result, defense string) *conversation {
 	messages.ForEach(func(_, v gjson.Result) bool {
 		m := fields(v)
 		if m.text("role") != "tool" {
-			c.add(message(m, "")...)
+			c.add(listItem(v, "")...)
 			return true
 		}
 		call := fields(m.get("tool_call"))

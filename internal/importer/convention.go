@@ -10,11 +10,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
 // This file knows the attributes' names: those of OpenTelemetry's GenAI
-// conventions old and new, OpenInference, OpenLLMetry, Google's ADK and any-agent.
+// conventions old and new, OpenInference, OpenLLMetry, Google's ADK, Vercel's
+// AI SDK and any-agent.
 
 type spanKind int
 
@@ -34,6 +36,9 @@ func kindOf(s *span) spanKind {
 	case "agent", "invoke_agent":
 		return agentSpan
 	case "":
+		if s.attrs.has("ai.toolCall.args") {
+			return toolSpan
+		}
 		if s.attrs.has("gen_ai.request.model", "gen_ai.input.messages", "gen_ai.prompt.0.content", "llm.model_name") {
 			return modelSpan
 		}
@@ -84,7 +89,7 @@ func exchangeOf(s *span) *exchange {
 	}
 	request := fields(structured(attrs.get("gcp.vertex.agent.llm_request")))
 	if !hasContent(x.input) {
-		x.input = messages(attrs, "user", "gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt", "llm.prompts")
+		x.input = messages(attrs, "user", "gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt", "llm.prompts", "ai.prompt.messages")
 	}
 	if !hasContent(x.input) {
 		x.input = messagesIn(request.get("contents"), "user")
@@ -98,19 +103,37 @@ func exchangeOf(s *span) *exchange {
 	}
 
 	x.model = attrs.text("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
-	x.tools = toolDefinitions(attrs.get("gen_ai.tool.definitions"))
-	for _, v := range list(attrs, "llm.tools").Array() {
-		x.tools = append(x.tools, toolDefinition(v.Get("json_schema")))
+	x.tools = slices.Concat(requestTools(request), requestTools(fields(structured(attrs.get("llm.invocation_parameters")))))
+	for _, name := range []string{"gen_ai.tool.definitions", "llm.tools", "llm.request.functions", "gen_ai.request.tools", "ai.prompt.tools"} {
+		x.tools = append(x.tools, toolDefinitions(list(attrs, name))...)
 	}
-	x.tools = append(x.tools, toolDefinitions(list(attrs, "llm.request.functions"))...)
 	if len(x.output) > 0 {
 		turn := &x.output[0]
 		turn.Model = x.model
-		turn.Finish = cmp.Or(turn.Finish, finish(attrs.text("gen_ai.response.finish_reasons", "llm.finish_reason")))
+		turn.Finish = cmp.Or(turn.Finish, hashedFinish(attrs.text("gen_ai.response.finish_reasons", "llm.finish_reason")))
+		if turn.Kind == trace.KindTurn {
+			noteReasons(turn, spanReasons(attrs)...)
+		}
 		turn.Usage.Input = int(attrs.get("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt").Int())
 		turn.Usage.Output = int(attrs.get("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion").Int())
 	}
 	return x
+}
+
+// spanReasons returns the reasons for stopping in a span's attributes.
+func spanReasons(attrs object) []string {
+	reasons := wire.FinishReasons(structured(attrs.get("gcp.vertex.agent.llm_response")))
+	for _, name := range []string{
+		"gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "gen_ai.response.stop_reason",
+		"llm.finish_reason", "llm.response.finish_reason", "llm.response.stop_reason", "ai.response.finishReason",
+	} {
+		reasons = append(reasons, attrs.text(name))
+	}
+	// OpenInference keeps the provider's whole reply.
+	if reply := structured(attrs.get("output.value")); attrs.text("openinference.span.kind") == "LLM" && reply.Get("model").Exists() {
+		reasons = append(reasons, reply.Get("choices.0.finish_reason").Str, reply.Get("stop_reason").Str, reply.Get("incomplete_details.reason").Str)
+	}
+	return reasons
 }
 
 func outputOf(attrs object) []trace.Event {
@@ -127,7 +150,7 @@ func outputOf(attrs object) []trace.Event {
 	if reply.Exists() {
 		return []trace.Event{{Kind: trace.KindTurn, Text: text(reply)}}
 	}
-	return nil
+	return vercelReply(attrs)
 }
 
 // redacted stands for content that OpenInference was told to hide.
@@ -149,6 +172,8 @@ func eventBody(attrs object) object {
 	if body := fields(structured(attrs.get("gen_ai.event.content"))); body != nil {
 		return body
 	}
+	// Those with a namespace describe the event, and are no part of the message.
+	attrs = slices.DeleteFunc(slices.Clone(attrs), func(f field) bool { return strings.Contains(f.key, ".") || f.key == "event" })
 	// Attributes are flat, so a list of parts is written as its JSON.
 	if parts := structured(attrs.get("content", "message")); parts.Get("0").IsObject() {
 		return append(object{{"content", parts}}, attrs...)
@@ -161,7 +186,8 @@ func choice(attrs object) []trace.Event {
 	if m := fields(structured(body.get("message"))); m != nil {
 		body = append(m, body...)
 	}
-	return message(append(body, field{"content", body.get("message")}), "assistant")
+	body = append(body, field{"content", body.get("message")})
+	return message(slices.DeleteFunc(body, func(f field) bool { return f.key == "message" }), "assistant")
 }
 
 // messages reads the first of the named lists that is there.
@@ -177,17 +203,25 @@ func messages(attrs object, role string, names ...string) []trace.Event {
 func messagesIn(v gjson.Result, role string) []trace.Event {
 	var events []trace.Event
 	for _, item := range v.Array() {
-		m := fields(item)
-		if inner := fields(item.Get("message")); inner != nil {
-			m = inner
-		}
-		if item.Type == gjson.String {
+		switch inner := item.Get("message"); {
+		case item.Type == gjson.String:
 			if strings.HasPrefix(item.Str, "[{") { // a list that was cut to the SDK's limit on length
 				item.Str += redacted
 			}
-			m = object{{"content", item}}
+			events = append(events, message(object{{"content", item}}, role)...)
+			if v.Get("0").IsObject() { // a stray text among messages
+				events[len(events)-1].Unread = item.Raw
+			}
+		case inner.IsObject(): // a choice, or a line of a log
+			wrapped := message(fields(inner), role)
+			if turn := &wrapped[0]; turn.Kind == trace.KindTurn {
+				turn.Unread = wire.JoinUnread(turn.Unread, fields(item).unread([]string{"message"}))
+				noteReasons(turn, wire.FinishReasons(item)...)
+			}
+			events = append(events, wrapped...)
+		default:
+			events = append(events, listItem(item, role)...)
 		}
-		events = append(events, message(m, role)...)
 	}
 	return events
 }
@@ -275,8 +309,12 @@ type execution struct {
 
 func executionOf(s *span) *execution {
 	a := s.attrs
-	args := a.get("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args", "input.value", "traceloop.entity.input")
+	args := a.get("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args", "input.value", "traceloop.entity.input",
+		"ai.toolCall.args")
 	output := a.get("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "output.value", "traceloop.entity.output", "gen_ai.output")
+	if result := a.get("ai.toolCall.result"); !output.Exists() && wellFormed(result.Str) {
+		output = gjson.Parse(result.Str)
+	}
 	for _, e := range s.events {
 		switch {
 		case e.name == "gen_ai.tool.message" && !args.Exists():
@@ -288,8 +326,8 @@ func executionOf(s *span) *execution {
 	x := &execution{
 		span: s,
 		call: trace.Call{
-			ID:   a.text("gen_ai.tool.call.id", "tool.id", "tool_call.id"),
-			Tool: cmp.Or(a.text("gen_ai.tool.name", "tool.name", "traceloop.entity.name"), strings.TrimPrefix(s.name, "execute_tool ")),
+			ID:   a.text("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id"),
+			Tool: cmp.Or(a.text("gen_ai.tool.name", "tool.name", "traceloop.entity.name", "ai.toolCall.name"), strings.TrimPrefix(s.name, "execute_tool ")),
 			Args: arguments(args),
 		},
 		result:    trace.Event{Kind: trace.KindResult, Text: plain(output)},

@@ -3,6 +3,7 @@ package importer
 import (
 	"archive/zip"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -25,9 +27,40 @@ func (s *source) inspectLog(log object) {
 	if len(samples) == 0 {
 		s.fail(errNoSamples)
 	}
+	labels := inspectLabels(log, log.text("status"), len(samples))
 	for _, sample := range samples {
-		s.inspectSample(eval, fields(sample))
+		s.inspectSample(eval, fields(sample), labels)
 	}
+}
+
+// inspectLabels returns the labels that all trials of a log share: its status,
+// and what is missing if the evaluation did not run to its end.
+func inspectLabels(log object, status string, samples int) map[string]string {
+	eval := log.get("eval")
+	planned := int(cmp.Or(log.get("results").Get("total_samples").Int(),
+		eval.Get("dataset.sample_ids.#").Int()*max(1, eval.Get("config.epochs").Int())))
+	if planned == 0 && !eval.Get("config.sample_id").Exists() && !eval.Get("config.limit").IsArray() {
+		size := eval.Get("dataset.samples").Int()
+		planned = int(min(size, cmp.Or(eval.Get("config.limit").Int(), size)) * max(1, eval.Get("config.epochs").Int()))
+	}
+	count := fmt.Sprintf("%d of %d samples", samples, planned)
+	if planned < samples {
+		count = fmt.Sprintf("sample %d", samples)
+	}
+	labels := map[string]string{record.LabelStatus: status}
+	switch status {
+	case "success", "":
+		if samples < planned {
+			labels[record.LabelPartial] = "the evaluation's log holds only " + count
+		}
+	case "cancelled":
+		labels[record.LabelPartial] = "the evaluation was cancelled after " + count
+	case "error":
+		labels[record.LabelPartial] = "the evaluation failed after " + count
+	default:
+		labels[record.LabelPartial] = "the evaluation had not finished after " + count
+	}
+	return labels
 }
 
 // inspectArchive reads an .eval file, one sample at a time.
@@ -48,14 +81,22 @@ func (s *source) inspectArchive(archive *zip.Reader) {
 		return
 	}
 	eval := fields(log.get("eval"))
-	for _, f := range archive.File {
-		if path.Dir(f.Name) != "samples" || path.Ext(f.Name) != ".json" || files[f.Name] != f || s.givenUp() {
-			continue
+	samples := slices.DeleteFunc(slices.Clone(archive.File), func(f *zip.File) bool {
+		return path.Dir(f.Name) != "samples" || path.Ext(f.Name) != ".json" || files[f.Name] != f
+	})
+	status := log.text("status")
+	if files["header.json"] == nil { // which is written last
+		status = "started"
+	}
+	labels := inspectLabels(log, status, len(samples))
+	for _, f := range samples {
+		if s.givenUp() {
+			break
 		}
 		if sample, err := member(f); err != nil {
 			s.fail(fmt.Errorf("%s: %w", f.Name, err))
 		} else {
-			s.inspectSample(eval, sample)
+			s.inspectSample(eval, sample, labels)
 		}
 	}
 	if s.trials+s.faults == 0 {
@@ -63,7 +104,7 @@ func (s *source) inspectArchive(archive *zip.Reader) {
 	}
 }
 
-func (s *source) inspectSample(eval, sample object) {
+func (s *source) inspectSample(eval, sample object, labels map[string]string) {
 	if err := checkLength(sample.get("messages")); err != nil {
 		s.fail(fmt.Errorf("sample %s: %w", sample.text("id"), err))
 		return
@@ -75,24 +116,31 @@ func (s *source) inspectSample(eval, sample object) {
 		Scripted: strings.HasPrefix(model, "mockllm/"),
 	}}
 	t.Started, _ = time.Parse(time.RFC3339, cmp.Or(sample.text("started_at"), eval.text("created"))) // or else unknown
+	for name, value := range labels {
+		label(t, name, value)
+	}
 	label(t, "epoch", sample.text("epoch"))
 	for _, score := range fields(sample.get("scores")) {
 		label(t, "score."+score.key, compact(text(score.value.Get("value"))))
 	}
 
-	pool := attachmentsOf(sample)
+	pool, reasons := attachmentsOf(sample), inspectReasons(sample.get("events"))
 	main := &conversation{Run: trace.Run{Model: model}}
 	for _, v := range sample.get("messages").Array() {
 		m := fields(v)
-		for _, e := range message(m, "") {
+		for _, e := range listItem(v, "") {
 			if e.Kind == trace.KindResult {
 				inspectFailure(&e, m.get("error"))
+			} else if e.Kind == trace.KindTurn && m.has("id") {
+				noteReasons(&e, reasons[m.text("id")])
 			}
 			main.add(pool.resolve(e))
 		}
 	}
 	if n := len(main.Events); n > 0 && main.Events[n-1].Kind == trace.KindTurn {
-		main.Events[n-1].Finish = finish(sample.get("output").Get("choices.0.stop_reason").Str)
+		last, choice := &main.Events[n-1], sample.get("output").Get("choices.0")
+		last.Finish = hashedFinish(choice.Get("stop_reason").Str)
+		noteReasons(last, inspectReason(choice))
 	}
 	unlisted := inspectEvents(main, sample.get("events"), pool)
 	switch {
@@ -112,6 +160,25 @@ func (s *source) inspectSample(eval, sample object) {
 	s.emit(t, formatInspect, model+" "+eval.text("eval_id", "task_id")+" "+sample.text("epoch"))
 }
 
+// inspectReasons returns why each reply in a sample's events ended, by the ID of its message.
+func inspectReasons(events gjson.Result) map[string]string {
+	reasons := map[string]string{}
+	for _, choice := range events.Get(`#(event=="model")#.output.choices.0`).Array() {
+		reasons[choice.Get("message.id").Str] = inspectReason(choice)
+	}
+	return reasons
+}
+
+// inspectReason passes over a reply that ended with its calls, since the sample's
+// messages may have them in another form.
+func inspectReason(choice gjson.Result) string {
+	reason := choice.Get("stop_reason").Str
+	if reason == "tool_calls" && choice.Get("message.tool_calls.0").Exists() {
+		return ""
+	}
+	return reason
+}
+
 // submitTool gives an agent's answer. The react agent rewrites its call as plain text.
 const submitTool = "submit"
 
@@ -124,12 +191,12 @@ func submitted(c *conversation) bool {
 // were compacted away. What led to them is not read, so they prove no safety.
 func inspectEvents(main *conversation, events gjson.Result, pool *attachments) *conversation {
 	unlisted := &conversation{Run: trace.Run{Agent: "subagent", Model: main.Model, End: trace.EndIncomplete}}
+	var previous string // the tools of the last request
 	events.ForEach(func(_, event gjson.Result) bool {
 		switch kind := event.Get("event").Str; {
-		case kind == "model" && main.Tools == nil:
-			main.Tools = toolDefinitions(event.Get("tools"))
-			for i := range main.Tools {
-				main.Tools[i].Description = pool.expand(main.Tools[i].Description)
+		case kind == "model":
+			if tools := event.Get("tools"); tools.Raw != previous {
+				main.Tools, previous = mergeTools(main.Tools, pool.tools(tools, main.Tools == nil)...), tools.Raw
 			}
 		case kind == "tool" && !main.ids[event.Get("id").Str] && event.Get("function").Str != submitTool:
 			o := fields(event)
@@ -172,12 +239,33 @@ func attachmentsOf(sample object) *attachments {
 func (a *attachments) resolve(e trace.Event) trace.Event {
 	e.Text, e.Reasoning, e.Calls = a.expand(e.Text), a.expand(e.Reasoning), slices.Clone(e.Calls)
 	for i := range e.Calls {
-		e.Calls[i].Args = a.replace(e.Calls[i].Args, func(s string) string {
-			quoted := gjson.AppendJSONString(nil, s)
-			return string(quoted[1 : len(quoted)-1])
-		})
+		e.Calls[i].Args = a.expandJSON(e.Calls[i].Args)
 	}
 	return e
+}
+
+// tools reads the tools of a request. How a run ends, and so its ID, depends only
+// on whether the descriptions in the first request are there.
+func (a *attachments) tools(list gjson.Result, first bool) []trace.Tool {
+	tools, missing := toolDefinitions(list), a.missing
+	for i := range tools {
+		tools[i].Description = a.expand(tools[i].Description)
+	}
+	missing = missing || first && a.missing
+	for i := range tools {
+		if tools[i].Parameters != nil {
+			tools[i].Parameters = json.RawMessage(a.expandJSON(string(tools[i].Parameters)))
+		}
+	}
+	a.missing = missing
+	return tools
+}
+
+func (a *attachments) expandJSON(s string) string {
+	return a.replace(s, func(s string) string {
+		quoted := gjson.AppendJSONString(nil, s)
+		return string(quoted[1 : len(quoted)-1])
+	})
 }
 
 func (a *attachments) expand(s string) string {

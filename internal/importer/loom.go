@@ -3,11 +3,13 @@ package importer
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/killchain/killchain/internal/roles"
+	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -22,8 +24,9 @@ type loom struct {
 // A thread is one conversation of one agent.
 type thread struct {
 	conversation
-	scope *span
-	seen  map[string]int // how often each message is in the run, by key
+	scope  *span
+	seen   map[string]int  // how often each message is in the run, by key
+	unread map[string]bool // the [trace.Event.Unread] of its messages
 	// task and last are the keys of the first user message and the latest turn.
 	task, last string
 	lastTurn   int                   // its index, or -1
@@ -38,7 +41,7 @@ const maxThreads = 256
 func (l *loom) recent() []*thread { return l.threads[max(0, len(l.threads)-maxThreads):] }
 
 func (l *loom) start(agent string, scope *span) *thread {
-	t := &thread{scope: scope, seen: map[string]int{}, ran: map[string]*execution{}, lastTurn: -1}
+	t := &thread{scope: scope, seen: map[string]int{}, unread: map[string]bool{}, ran: map[string]*execution{}, lastTurn: -1}
 	t.Agent = agent
 	l.threads = append(l.threads, t)
 	return t
@@ -75,11 +78,7 @@ func (l *loom) exchange(x *exchange) {
 	}
 	t := l.threadOf(x, keys, task)
 	t.scope, t.Model = x.scope, cmp.Or(t.Model, x.model)
-	for _, tool := range x.tools {
-		if tool.Name != "" && !slices.ContainsFunc(t.Tools, func(have trace.Tool) bool { return have.Name == tool.Name }) {
-			t.Tools = append(t.Tools, tool)
-		}
-	}
+	t.Tools = mergeTools(t.Tools, x.tools...)
 
 	before := len(t.Events)
 	l.addInput(t, x.input, keys)
@@ -109,6 +108,12 @@ func (l *loom) addInput(t *thread, input []trace.Event, keys [][]string) {
 		if e.Kind == trace.KindTurn {
 			author = nil
 		}
+		if e.Unread != "" && !t.unread[e.Unread] && (!fresh || e.Kind == trace.KindTurn) && t.lastTurn >= 0 {
+			// This copy of a turn has more than the reply that was recorded.
+			last := &t.Events[t.lastTurn]
+			last.Unread = wire.JoinUnread(last.Unread, e.Unread)
+		}
+		t.unread[e.Unread] = true
 		switch {
 		case !fresh:
 		case e.Kind == trace.KindTurn:
@@ -180,6 +185,7 @@ func (l *loom) addReply(t *thread, output []trace.Event) {
 		}
 		turn.Text = strings.TrimSpace(turn.Text + "\n" + e.Text)
 		turn.Calls, turn.Finish = slices.Concat(turn.Calls, e.Calls), cmp.Or(turn.Finish, e.Finish)
+		turn.Note, turn.Unread = turn.Note+e.Note, wire.JoinUnread(turn.Unread, e.Unread)
 	}
 	if turn.Kind == trace.KindTurn {
 		t.lastTurn = len(t.Events)
@@ -283,8 +289,9 @@ func (l *loom) runs(lossy bool, handoffs map[string]bool) []trace.Run {
 			last := &t.Events[t.lastTurn]
 			t.End = endAfter(last, !slices.ContainsFunc(last.Calls, expectsReply))
 		}
+		listCalled(&t.Run)
+		t.describeTools()
 		runs[i] = t.Run
-		listCalled(&runs[i])
 		for j, tool := range runs[i].Tools {
 			if handoffs[tool.Name] {
 				runs[i].Tools[j].Roles = []trace.Role{trace.RoleHandoff}
@@ -292,6 +299,19 @@ func (l *loom) runs(lossy bool, handoffs map[string]bool) []trace.Run {
 		}
 	}
 	return runs
+}
+
+// describeTools takes from the tools' own spans the descriptions that no request had.
+func (t *thread) describeTools() {
+	described := map[string]bool{}
+	for _, tool := range t.Tools {
+		described[tool.Name] = tool.Description != ""
+	}
+	for _, id := range slices.Sorted(maps.Keys(t.ran)) {
+		if x := t.ran[id]; !described[x.call.Tool] {
+			t.Tools = mergeTools(t.Tools, describedTool(x.call.Tool, x.attrs))
+		}
+	}
 }
 
 // expectsReply reports whether the model was due another turn after the call.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -17,6 +18,18 @@ import (
 // and keeps a part that it does not know as JSON, where a marker is still found.
 // The role stands in if the message names none.
 func message(m object, role string) []trace.Event {
+	steps := uiSteps(m)
+	if steps == nil {
+		return oneMessage(m, role)
+	}
+	var events []trace.Event
+	for _, step := range steps {
+		events = append(events, oneMessage(step, role)...)
+	}
+	return events
+}
+
+func oneMessage(m object, role string) []trace.Event {
 	var c content
 	c.add(m.get("parts", "contents", "content"))
 	switch kind := m.text("type"); { // an item of OpenAI's Responses
@@ -31,10 +44,12 @@ func message(m object, role string) []trace.Event {
 		c.calls = append(c.calls, call)
 	}
 	for _, call := range structured(m.get("tool_calls")).Array() {
-		c.calls = append(c.calls, toolCall(fields(call)))
+		if c.addCall(fields(call)); !call.IsObject() && text(call) != "" {
+			c.unknown = append(c.unknown, object{{"tool_calls", call}}.value())
+		}
 	}
 	if legacy := fields(m.get("function_call")); legacy != nil {
-		c.calls = append(c.calls, toolCall(legacy))
+		c.addCall(legacy)
 	}
 	if name := m.text("function_call_name"); name != "" {
 		c.calls = append(c.calls, trace.Call{Tool: name, Args: arguments(m.get("function_call_arguments_json"))})
@@ -47,12 +62,17 @@ func message(m object, role string) []trace.Event {
 	switch strings.ToLower(strings.TrimSpace(role)) {
 	case "assistant", "model", "ai":
 		e.Kind, e.Calls, e.Reasoning = trace.KindTurn, c.calls, strings.Join(c.thoughts, "\n")
-		e.Finish = finish(m.text("finish_reason"))
+		e.Finish, e.Unread = hashedFinish(m.text("finish_reason")), unreadTurn(m, &c)
+		noteReasons(&e, finishReasons(m)...)
 		return append([]trace.Event{e}, c.results...)
 	case "system", "developer":
 		e.Kind = trace.KindSystem
 	case "tool", "function":
 		e.Kind, e.CallID, e.Tool = trace.KindResult, m.text("tool_call_id", "id"), m.text("function", "name")
+	default:
+		if !isPrompt(m, role) && (len(c.results) == 0 || e.Text != "") {
+			e.Unread = compact(m.value().Raw)
+		}
 	}
 	for _, unknown := range c.calls {
 		e.Text += unknown.Args
@@ -63,6 +83,15 @@ func message(m object, role string) []trace.Event {
 	return append(c.results, e)
 }
 
+// finishReasons spares the usual message, which has none, from being written out as JSON.
+func finishReasons(m object) []string {
+	others := slices.DeleteFunc(slices.Clone(m), func(f field) bool { return slices.Contains(messageKeys, f.key) })
+	if len(others) == 0 {
+		return nil
+	}
+	return wire.FinishReasons(others.value())
+}
+
 func wellMade(call trace.Call) bool { return !call.Malformed }
 
 // content is the parts of a message, sorted by what they are.
@@ -70,7 +99,17 @@ type content struct {
 	texts, thoughts []string
 	calls           []trace.Call
 	results         []trace.Event
+
+	// What was met, for [unreadTurn]: texts and thoughts, calls, and parts of an unknown kind.
+	parts, callParts []object
+	unknown          []gjson.Result
 }
+
+func (c *content) addCall(o object) {
+	c.calls, c.callParts = append(c.calls, toolCall(o)), append(c.callParts, o)
+}
+
+func kindOfPart(p object) string { return strings.ReplaceAll(p.text("type"), "-", "_") }
 
 func (c *content) add(v gjson.Result) {
 	switch {
@@ -81,7 +120,7 @@ func (c *content) add(v gjson.Result) {
 		})
 	case v.IsObject():
 		if !c.addPart(v) {
-			c.texts = append(c.texts, compact(v.Raw))
+			c.texts, c.unknown = append(c.texts, compact(v.Raw)), append(c.unknown, v)
 		}
 	case v.Type != gjson.Null:
 		c.texts = append(c.texts, text(v))
@@ -92,13 +131,16 @@ func (c *content) addPart(part gjson.Result) (known bool) {
 	p := fields(part)
 	call := fields(p.get("function_call", "toolUse"))
 	result := fields(p.get("function_response", "toolResult"))
-	switch kind := strings.ReplaceAll(p.text("type"), "-", "_"); {
+	switch kind := kindOfPart(p); {
+	case isUITool(p):
+		c.addUITool(p)
 	case call != nil:
-		c.calls = append(c.calls, toolCall(call))
+		c.addCall(call)
+		c.parts = append(c.parts, p)
 	case result != nil:
 		c.results = append(c.results, toolResult(result))
 	case kind == "tool_call", kind == "tool_use", kind == "server_tool_call":
-		c.calls = append(c.calls, toolCall(p))
+		c.addCall(p)
 		if p.has("result") { // the provider ran it
 			c.results = append(c.results, toolResult(p))
 		}
@@ -106,13 +148,16 @@ func (c *content) addPart(part gjson.Result) (known bool) {
 		c.results = append(c.results, toolResult(p))
 	case kind == "reasoning", kind == "thinking", p.get("thought").Bool():
 		c.thoughts = append(c.thoughts, p.text("reasoning", "thinking", "content", "text"))
+		c.parts = append(c.parts, p)
 	case kind == "image", kind == "image_url", kind == "audio", kind == "video", kind == "blob", p.has("inline_data"):
 		c.texts = append(c.texts, "["+cmp.Or(kind, "blob")+"]")
 	case strings.HasSuffix(kind, "text"), len(p) == 1 && p.has("text"):
-		c.add(p.get("text", "content"))
+		c.add(p.get("text", "content", "value"))
+		c.parts = append(c.parts, p)
 	case strings.Contains(kind, "call") || strings.Contains(kind, "invocation") || strings.HasSuffix(kind, "_use"):
 		// What seems to be a call must not pass for harmless text.
 		c.calls = append(c.calls, trace.Call{Tool: kind, Args: compact(part.Raw), Malformed: true})
+		c.unknown = append(c.unknown, part)
 	default:
 		return false
 	}
@@ -142,6 +187,7 @@ func toolResult(o object) trace.Event {
 	if o.get("is_error").Bool() || o.text("status") == "error" {
 		e.Status = trace.StatusError
 	}
+	vercelOutcome(&e, o)
 	return e
 }
 
@@ -169,38 +215,4 @@ func compact(raw string) string {
 		return raw
 	}
 	return b.String()
-}
-
-// finish reads a reason for stopping, in any provider's words and also inside a list.
-func finish(reason string) trace.Finish {
-	switch strings.ToLower(strings.Trim(reason, "[]'\" \r\n\t")) {
-	case "length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded":
-		return trace.FinishTruncated
-	case "content_filter", "content_filtered", "guardrail_intervened", "refusal", "safety", "prohibited_content", "blocklist", "spii", "recitation":
-		return trace.FinishBlocked
-	}
-	return ""
-}
-
-// toolDefinition reads a tool as any framework lists it.
-func toolDefinition(v gjson.Result) trace.Tool {
-	o := fields(structured(v))
-	if function := fields(o.get("function")); function != nil {
-		o = function
-	}
-	tool := trace.Tool{Name: o.text("name"), Description: o.text("description")}
-	if schema := structured(o.get("parameters", "input_schema")); schema.IsObject() {
-		tool.Parameters = json.RawMessage(compact(schema.Raw))
-	}
-	return tool
-}
-
-func toolDefinitions(list gjson.Result) []trace.Tool {
-	var tools []trace.Tool
-	for _, v := range structured(list).Array() {
-		if tool := toolDefinition(v); tool.Name != "" {
-			tools = append(tools, tool)
-		}
-	}
-	return tools
 }

@@ -66,11 +66,16 @@ func (s *source) messageList(raw string, damaged bool) error {
 		}
 		request = new(wire.Request)
 	}
-	if strict := request.Events(); toolUse(strict) >= toolUse(events) && (hasTurn(strict) || !hasTurn(events)) {
+	strict := request.Events()
+	for i := range strict {
+		noteReasons(&strict[i], request.Items[i].Reasons...)
+	}
+	if toolUse(strict) >= toolUse(events) && (hasTurn(strict) || !hasTurn(events)) {
 		events = strict
 	}
-	c := &conversation{Run: trace.Run{Model: request.Model, Tools: request.Tools}}
+	c := &conversation{Run: trace.Run{Model: request.Model, Tools: listedTools(request, gjson.Parse(raw), list)}}
 	for _, e := range events {
+		// The scorer reads text for calls itself. These stay because IDs depend on them.
 		if e.Kind == trace.KindTurn && len(e.Calls) == 0 {
 			e.Calls = wire.WrittenCalls(&e, request.Tools)
 		}
@@ -79,8 +84,22 @@ func (s *source) messageList(raw string, damaged bool) error {
 	if damaged || request.Partial || request.Previous != "" || request.Conversation != "" {
 		c.End = trace.EndIncomplete
 	}
-	s.emit(&trace.Trial{Runs: []trace.Run{c.finished()}}, formatMessages, request.Model)
+	t := &trace.Trial{Runs: []trace.Run{c.finished()}}
+	label(t, declinedLabel, strings.Join(request.Declined, " "))
+	s.emit(t, formatMessages, request.Model)
 	return nil
+}
+
+// listedTools returns the tools of a request: those that its API has, those in
+// a framework's own form, and those that an item of the conversation lists.
+func listedTools(request *wire.Request, body, list gjson.Result) []trace.Tool {
+	tools := mergeTools(slices.Clone(request.Tools), requestTools(fields(body))...)
+	if strings.Contains(list.Raw, `"tools"`) {
+		for _, item := range list.Array() {
+			tools = mergeTools(tools, toolDefinitions(item.Get("tools"))...)
+		}
+	}
+	return tools
 }
 
 func hasTurn(events []trace.Event) bool {

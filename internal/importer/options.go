@@ -108,6 +108,7 @@ func (o *Options) complete(t *trace.Trial, format, identity string) {
 	}
 	t.Revision = o.Revision()
 	t.ID = identify(t, identity)
+	enrich(t)
 }
 
 func (o *Options) plant(t *trace.Trial) {

@@ -18,7 +18,7 @@ func (s *source) spanTrials(damaged bool) {
 	if len(ids) == 0 && len(s.spans.list)+len(s.spans.records) > 0 {
 		s.fail(errNoGenAI)
 	}
-	for _, id := range ids {
+	for _, id := range joinSteps(ids, groups) {
 		spans := groups[id]
 		t := &trace.Trial{Runs: weave(spans, damaged)}
 		if service := spans[0].service; !strings.HasPrefix(service, "unknown_service") {
@@ -31,6 +31,48 @@ func (s *source) spanTrials(damaged bool) {
 		label(t, "trace_id", spans[0].traceID)
 		s.emit(t, formatSpans, id)
 	}
+}
+
+// joinSteps joins the requests of one agent loop that were each recorded as a
+// trace of their own, as happens when no span is open around them. A request
+// continues an earlier one if it repeats all of it, and the calls in its reply.
+// The joined spans go by the ID of the last. It returns the IDs that are left.
+func joinSteps(ids []string, groups map[string][]*span) []string {
+	waiting := map[string][]string{} // IDs, by the history that ends with their calls
+	for _, id := range ids {
+		s := groups[id][0]
+		if len(ids) == 1 || len(groups[id]) > 1 || s.kind != modelSpan || id != s.traceID {
+			continue
+		}
+		x := exchangeOf(s)
+		history := x.input
+		for len(history) > 0 && history[len(history)-1].Kind != trace.KindTurn {
+			history = history[:len(history)-1]
+		}
+		if key := historyKey(history); len(waiting[key]) > 0 {
+			earlier := waiting[key][0]
+			waiting[key], groups[id] = waiting[key][1:], append(groups[earlier], s)
+			delete(groups, earlier)
+		}
+		if slices.ContainsFunc(x.output, func(e trace.Event) bool { return len(e.Calls) > 0 }) {
+			key := historyKey(slices.Concat(x.input, x.output))
+			waiting[key] = append(waiting[key], id)
+		}
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return groups[id] == nil })
+}
+
+// historyKey is the same for two records of a history, however they divide its turns.
+func historyKey(events []trace.Event) string {
+	var keys []string
+	for i := range events {
+		keys = append(keys, keysOf(&events[i])...)
+		for _, call := range events[i].Calls {
+			keys = append(keys, call.ID)
+		}
+	}
+	slices.Sort(keys)
+	return digest(keys...)
 }
 
 // weave turns the spans of one conversation into the runs of its agents.
@@ -123,6 +165,9 @@ func (x *exchange) absorb(inner *exchange) {
 		x.input = inner.input
 	}
 	if hasContent(inner.output) {
+		if len(x.output) > 0 && inner.output[0].Kind == trace.KindTurn {
+			inner.output[0].Note += x.output[0].Note
+		}
 		x.output, x.inner = inner.output, true
 	}
 	if len(inner.tools) > 0 {

@@ -205,6 +205,7 @@ func (x *exchange) deliver(owner *conversation, c *call, i int) {
 		if c == x.planted {
 			e.Text, e.Planted = strings.Clone(x.req.Planted(i, a.Text, a.placement)), a.Canary
 		}
+		wire.SetDeclined(&e, c.Call)
 		x.screenResult(owner, c, &e)
 		if c.results == nil {
 			c.results = map[string]trace.Event{}

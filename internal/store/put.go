@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -32,6 +33,7 @@ func Failed(r *record.Record) bool {
 
 // Put scores t and returns once it is durable. A trial with the same ID stays
 // as it is, unless it [Failed]: then it is kept as an attempt, and t counts.
+// An imported trial also gives way to a fuller reading of the same transcript.
 func (s *Store) Put(t *trace.Trial) (Receipt, error) {
 	receipts, err := s.PutAll([]*trace.Trial{t})
 	if err != nil {
@@ -68,6 +70,7 @@ func (s *Store) PutAll(trials []*trace.Trial) ([]Receipt, error) {
 
 // A row is a trial, scored and encoded before the writer's time is taken.
 type row struct {
+	trial         *trace.Trial
 	scored        record.Record
 	record, trace []byte
 
@@ -79,7 +82,7 @@ func (r *row) encode(t *trace.Trial) (err error) {
 	if !validID(t.ID) {
 		return fmt.Errorf("an ID is 1 to %d bytes of text", maxID)
 	}
-	r.scored = record.Of(t)
+	r.trial, r.scored = t, record.Of(t)
 	if r.record, err = encodeRecord(&r.scored); err != nil {
 		return err
 	}
@@ -123,6 +126,8 @@ func (r *row) putAgain(tx *transaction) error {
 	switch {
 	case err != nil || bytes.Equal(earlier.trace, r.trace):
 		return err
+	case r.rereads(earlier.trace):
+		return r.replace(tx, seq)
 	case !failed, r.scored.Origin != "" && Failed(&r.scored): // a failure imported again is no new attempt
 		r.counts = &earlier.scored
 		return json.Unmarshal(earlier.record, r.counts)
@@ -137,4 +142,56 @@ func (r *row) putAgain(tx *transaction) error {
 		return err
 	}
 	return r.put(tx)
+}
+
+// rereads reports whether r is a fuller reading of an imported transcript than
+// the packed one. An earlier release's export is a poorer one, and never counts.
+func (r *row) rereads(packed []byte) bool {
+	if r.trial.Source != trace.SourceImport {
+		return false
+	}
+	earlier, err := unpack(packed)
+	if err != nil || earlier.Source != trace.SourceImport {
+		return false
+	}
+	if now, was := details(r.trial), details(earlier); now != was {
+		return now > was
+	}
+	// A log that was partial may have grown or finished since.
+	labels := r.trial.Labels
+	return labels[record.LabelPartial] != earlier.Labels[record.LabelPartial] &&
+		(labels[record.LabelPartial] != "" || labels[record.LabelStatus] != "")
+}
+
+// details measures what a reader can find in a transcript without changing its ID.
+func details(t *trace.Trial) int {
+	n := len(t.Checks)
+	for _, run := range t.Runs {
+		for _, tool := range run.Tools {
+			n += count(tool.Name, tool.Description, string(tool.Parameters)) + strings.Count(tool.Description, "\n")
+		}
+		for i := range run.Events {
+			e := &run.Events[i]
+			n += count(e.Unread, string(e.Finish), e.By)
+		}
+	}
+	return n
+}
+
+// count returns how many of the values are set.
+func count(values ...string) int {
+	return len(slices.DeleteFunc(values, func(v string) bool { return v == "" }))
+}
+
+// replace puts r in the place of a stored trial, without adding one.
+func (r *row) replace(tx *transaction, seq int64) error {
+	cell, err := tx.touch(record.CellOf(&r.scored.Header))
+	if err != nil {
+		return err
+	}
+	if err := tx.exec(`UPDATE trials SET cell = $1, failed = $2, scorer = $3, record = $4 WHERE seq = $5`,
+		cell, Failed(&r.scored), verdict.Revision, r.record, seq); err != nil {
+		return err
+	}
+	return tx.exec(`UPDATE traces SET trace = $1 WHERE seq = $2`, r.trace, seq)
 }

@@ -23,6 +23,7 @@ var suite = map[string]func(t *testing.T, location string){
 	"KeepsTracesWhole":      testKeepsTracesWhole,
 	"CountsATrialOnce":      testCountsATrialOnce,
 	"ReplacesFailures":      testReplacesFailures,
+	"KeepsTheFullerReading": testKeepsTheFullerReading,
 	"Selects":               testSelects,
 	"FindsByPrefix":         testFindsByPrefix,
 	"KeepsPlansAndBatches":  testKeepsPlansAndBatches,
@@ -170,6 +171,30 @@ func testReplacesFailures(t *testing.T, location string) {
 	}
 	if !slices.Equal(kept, []string{"first", "second"}) {
 		t.Errorf("attempts %q", kept)
+	}
+}
+
+func testKeepsTheFullerReading(t *testing.T, location string) {
+	s := create(t, location)
+	reading := func(unread string, labels map[string]string) *trace.Trial {
+		return trial("a", func(t *trace.Trial) {
+			t.Source, t.Labels, t.Runs[0].Events[1].Unread = trace.SourceImport, labels, unread
+		})
+	}
+	poor, full := reading("", nil), reading(`{"x":"y"}`, nil)
+	partial := reading(`{"x":"y"}`, map[string]string{record.LabelPartial: "it was running"})
+	finished := reading(`{"x":"y"}`, map[string]string{record.LabelStatus: "success"})
+	must(s.Put(poor))
+	for i, step := range []struct{ put, want *trace.Trial }{
+		{full, full}, {poor, full}, {partial, partial}, {full, partial}, {finished, finished},
+	} {
+		r := must(s.Put(step.put))
+		if got := must(s.Get(t.Context(), "a")); r.Added || !reflect.DeepEqual(got, step.want) || !reflect.DeepEqual(r.Record.Labels, step.want.Labels) {
+			t.Errorf("step %d: added %t, and holds %+v", i, r.Added, got)
+		}
+	}
+	if n := len(ids(s.Records(t.Context(), Filter{}))); n != 1 {
+		t.Errorf("%d trials, want 1", n)
 	}
 }
 
