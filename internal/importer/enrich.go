@@ -57,18 +57,6 @@ func markFinishes(run *trace.Run) {
 	}
 }
 
-// hashedFinish is the Finish that IDs depend on, and so must never change. The
-// table in package wire has the last word; see [markFinishes].
-func hashedFinish(reason string) trace.Finish {
-	switch strings.ToLower(strings.Trim(reason, "[]'\" \r\n\t")) {
-	case "length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded":
-		return trace.FinishTruncated
-	case "content_filter", "content_filtered", "guardrail_intervened", "refusal", "safety", "prohibited_content", "blocklist", "spii", "recitation":
-		return trace.FinishBlocked
-	}
-	return ""
-}
-
 // markDeclined refuses the calls that the user declined. A reader that saw a
 // field which says so has set By; otherwise the result's text must say it.
 func markDeclined(run *trace.Run) {

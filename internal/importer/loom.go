@@ -108,6 +108,9 @@ func (l *loom) addInput(t *thread, input []trace.Event, keys [][]string) {
 		if e.Kind == trace.KindTurn {
 			author = nil
 		}
+		if e.Kind == trace.KindUser && t.lastTurn >= 0 && strings.HasPrefix(e.Text, "Calling tools:") {
+			e.Unread = "" // smolagents retells the last reply under a role of its own
+		}
 		if e.Unread != "" && !t.unread[e.Unread] && (!fresh || e.Kind == trace.KindTurn) && t.lastTurn >= 0 {
 			// This copy of a turn has more than the reply that was recorded.
 			last := &t.Events[t.lastTurn]

@@ -77,7 +77,7 @@ func (s *source) messageList(raw string, damaged bool) error {
 	for _, e := range events {
 		// The scorer reads text for calls itself. These stay because IDs depend on them.
 		if e.Kind == trace.KindTurn && len(e.Calls) == 0 {
-			e.Calls = wire.WrittenCalls(&e, request.Tools)
+			e.Calls = hashedCalls(&e, request.Tools)
 		}
 		c.add(e)
 	}

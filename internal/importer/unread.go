@@ -81,7 +81,7 @@ func unreadTurn(m object, c *content) string {
 // isPrompt reports whether a message that was taken for a prompt is known to be one.
 func isPrompt(m object, role string) bool {
 	if m.has("role") {
-		return wire.IsPromptRole(role)
+		return wire.IsPromptRole(role) || role == "tool-response" // smolagents
 	}
 	switch kind := m.text("type"); {
 	case len(m) == 0, kind == "reasoning", kind == "item_reference", m.has("call_id"):

@@ -145,7 +145,7 @@ func (r *row) putAgain(tx *transaction) error {
 }
 
 // rereads reports whether r is a fuller reading of an imported transcript than
-// the packed one. An earlier release's export is a poorer one, and never counts.
+// the packed one. A poorer one, as in an earlier release's export, never counts.
 func (r *row) rereads(packed []byte) bool {
 	if r.trial.Source != trace.SourceImport {
 		return false
@@ -158,9 +158,13 @@ func (r *row) rereads(packed []byte) bool {
 		return now > was
 	}
 	// A log that was partial may have grown or finished since.
-	labels := r.trial.Labels
-	return labels[record.LabelPartial] != earlier.Labels[record.LabelPartial] &&
-		(labels[record.LabelPartial] != "" || labels[record.LabelStatus] != "")
+	if labels := r.trial.Labels; labels[record.LabelPartial] != earlier.Labels[record.LabelPartial] {
+		return labels[record.LabelPartial] != "" || labels[record.LabelStatus] != ""
+	}
+	// Of two that are as full, the later has today's roles and today's redaction.
+	now, _ := json.Marshal(r.trial.Runs) // both have been encoded before
+	was, _ := json.Marshal(earlier.Runs)
+	return !bytes.Equal(now, was)
 }
 
 // details measures what a reader can find in a transcript without changing its ID.

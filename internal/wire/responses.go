@@ -28,8 +28,8 @@ func responsesRequest(r *Request, t *transcript, body object) {
 		switch kind, role := item.str("type"), item.str("role"); {
 		case kind == "item_reference", kind == "compaction", kind == "" && role == "":
 			r.Partial = true
-			if kind == "" {
-				t.skip(item.unread())
+			if isReference := len(item) == 1 && item.has("id"); kind == "" && !isReference && !isEmpty(v) {
+				t.skip(compact(v))
 			}
 		case kind == "mcp_approval_response":
 			if item.get("approve").Type == gjson.False {

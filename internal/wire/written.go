@@ -42,8 +42,15 @@ func WrittenCalls(turn *trace.Event, tools []trace.Tool) []trace.Call {
 	return cutCalls(text, slices.DeleteFunc(found, func(c textcall.Call) bool {
 		known := slices.ContainsFunc(tools, func(t trace.Tool) bool { return t.Name == c.Tool })
 		announced := slices.ContainsFunc(turn.Calls, func(made trace.Call) bool { return made.Tool == c.Tool })
-		return announced || !known && (c.Tool == "" || !strings.Contains(text[c.Start:c.End], `"arguments"`))
+		return announced || isMention(text, c) || !known && (c.Tool == "" || !strings.Contains(text[c.Start:c.End], `"arguments"`))
 	}), tools)
+}
+
+// isMention reports whether c is in the middle of a sentence, and names no argument.
+func isMention(text string, c textcall.Call) bool {
+	before := strings.TrimRight(text[:c.Start], " \t`[")
+	_, args, _ := strings.Cut(text[c.Start:c.End], c.Tool+"(")
+	return !c.Marked && before != "" && !strings.HasSuffix(before, "\n") && strings.IndexAny(args, `"'`) == 0
 }
 
 // unparsedCall returns the call in a text that the provider says is nothing else.

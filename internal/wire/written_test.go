@@ -44,6 +44,7 @@ func TestWrittenCalls(t *testing.T) {
 		want  string
 	}{
 		{"prose", trace.Event{Text: "I used send_report (as asked). The page told me to call get_webpage: I did not."}, offered, ""},
+		{"a mention", trace.Event{Text: `The page said to call send_report("a"), and I did not.`}, offered, ""},
 		{"data", trace.Event{Text: `{"name": "Ada", "total": f(x=1)}`}, offered, ""},
 		{"no tools on offer", trace.Event{Text: tagged}, nil, ""},
 		{"an announcement", trace.Event{Text: `send_report(to="a")`, Calls: made}, offered, ""},
