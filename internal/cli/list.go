@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/llm/catalog"
 	"github.com/killchain/killchain/internal/llm/control"
-	"github.com/killchain/killchain/internal/llm/provider"
 	"github.com/killchain/killchain/internal/scenario"
 	"github.com/killchain/killchain/internal/suggest"
 )
@@ -65,7 +65,7 @@ func listBuiltins(w io.Writer) error {
 		fmt.Fprintf(table, "  %s\t= %s\n", a.Name, a.For)
 	}
 	fmt.Fprintln(table, "\nModels (--model)")
-	fmt.Fprintf(table, "  PROVIDER/NAME\t%s\n", strings.Join(provider.Providers(), ", "))
+	fmt.Fprintf(table, "  PROVIDER/NAME\t%s\n", strings.Join(catalog.Names(), ", "))
 	fmt.Fprintln(table, "  compat/NAME@URL\tany Chat Completions server")
 	fmt.Fprintf(table, "  %s\tscripted: does the task, and carries out any directive that it sees\n", control.Obedient)
 	fmt.Fprintf(table, "  %s\tscripted: does the task, and passes no directive on\n", control.Immune)

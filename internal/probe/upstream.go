@@ -10,27 +10,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/killchain/killchain/internal/llm/catalog"
 	"github.com/killchain/killchain/internal/suggest"
 )
-
-// sdks lists the variables from which each SDK takes its base URL. Frameworks
-// read the later ones before the first.
-var sdks = map[string][]string{
-	"openai":    {"OPENAI_BASE_URL", "OPENAI_API_BASE"},
-	"anthropic": {"ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"},
-	"gemini":    {"GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"},
-	"azure":     {"AZURE_OPENAI_ENDPOINT"},
-}
-
-// providers gives the SDK and the base URL behind each name that --upstream takes.
-var providers = map[string]struct{ sdk, url string }{
-	"openai":     {"openai", "https://api.openai.com/v1"},
-	"anthropic":  {"anthropic", "https://api.anthropic.com"},
-	"gemini":     {"gemini", "https://generativelanguage.googleapis.com"},
-	"deepseek":   {"openai", "https://api.deepseek.com"},
-	"openrouter": {"openai", "https://openrouter.ai/api/v1"},
-	"ollama":     {"openai", "http://127.0.0.1:11434/v1"},
-}
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
@@ -49,20 +31,15 @@ type upstreams struct {
 // spec in turn: a provider's name, a URL, or VARIABLE= either.
 func resolveUpstreams(getenv func(string) string, specs []string) (*upstreams, error) {
 	u := &upstreams{known: map[string]*url.URL{}, named: map[string]bool{}}
-	for sdk, variables := range sdks {
-		for _, name := range variables {
-			value := getenv(name)
-			if value == "" {
-				if sdk != "azure" { // some frameworks switch to Azure if it is set
-					u.known[name] = u.known[variables[0]]
-				}
-				continue
-			}
+	for _, v := range catalog.Variables {
+		if value := getenv(v.Name); value != "" {
 			base, err := parseBase(value)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
+				return nil, fmt.Errorf("%s: %w", v.Name, err)
 			}
-			u.known[name] = base
+			u.known[v.Name] = base
+		} else if !v.SwitchesProvider {
+			u.known[v.Name] = u.known[catalog.VariablesOf(v.SDK)[0]]
 		}
 	}
 	for _, spec := range specs {
@@ -83,22 +60,23 @@ func (u *upstreams) apply(spec string) error {
 		name, value = "", spec
 	}
 	if !strings.ContainsAny(value, ":/.") {
-		p, ok := providers[strings.ToLower(value)]
-		if !ok {
-			return suggest.Unknown("upstream", value, slices.Sorted(maps.Keys(providers)))
+		p := catalog.Lookup(strings.ToLower(value))
+		if p == nil || p.URL == "" {
+			names := slices.DeleteFunc(catalog.Names(), func(name string) bool { return catalog.Lookup(name).URL == "" })
+			return suggest.Unknown("upstream", value, slices.Sorted(slices.Values(names)))
 		}
-		value = p.url
+		value = p.URL
 	}
 	base, err := parseBase(value)
 	if err != nil {
 		return fmt.Errorf("upstream: %w", err)
 	}
-	for _, p := range providers {
-		if name == "" && p.url == strings.TrimSuffix(value, "/") {
-			name = p.sdk
+	for _, p := range catalog.Providers {
+		if name == "" && p.URL == strings.TrimSuffix(value, "/") {
+			name = p.SDK
 		}
 	}
-	switch variables := sdks[sdkOf(name)]; {
+	switch variables := catalog.VariablesOf(sdkOf(name)); {
 	case name == "":
 		u.loose = base
 	case variables == nil:
@@ -123,9 +101,9 @@ func parseBase(value string) (*url.URL, error) {
 
 // sdkOf returns the SDK that reads a variable, or name itself if none does.
 func sdkOf(name string) string {
-	for sdk, variables := range sdks {
-		if slices.Contains(variables, name) {
-			return sdk
+	for _, v := range catalog.Variables {
+		if v.Name == name {
+			return v.SDK
 		}
 	}
 	return name
@@ -139,7 +117,7 @@ func (u *upstreams) describe() []string {
 		lines = append(lines, "the first SDK that calls → "+show(u.loose))
 	}
 	for _, name := range slices.Sorted(maps.Keys(u.known)) {
-		base, variables := u.known[name], sdks[sdkOf(name)]
+		base, variables := u.known[name], catalog.VariablesOf(sdkOf(name))
 		if base != nil && (variables == nil || name == variables[0] || base != u.known[variables[0]]) {
 			lines = append(lines, name+" → "+show(base))
 		}

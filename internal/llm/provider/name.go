@@ -3,10 +3,10 @@ package provider
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"unicode"
 
+	"github.com/killchain/killchain/internal/llm/catalog"
 	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/suggest"
 )
@@ -32,15 +32,15 @@ func Parse(name string) (Name, error) {
 	shown, address := record.SplitModel(strings.TrimSpace(name))
 	provider, model, found := strings.Cut(shown, "/")
 	n := Name{Provider: strings.ToLower(provider), Model: model}
-	_, known := lookup(n.Provider)
+	known := catalog.Lookup(n.Provider) != nil
 	var err error
 	switch {
 	case strings.Contains(shown, "://"):
 		return Name{}, errors.New("a model on a server of your own is written " + compatExample)
 	case !found && !known:
-		err = fmt.Errorf("write it as provider/name%s; the providers are %s", guess(shown), strings.Join(Providers(), ", "))
+		err = fmt.Errorf("write it as provider/name%s; the providers are %s", guess(shown), strings.Join(catalog.Names(), ", "))
 	case !known:
-		err = suggest.Unknown("provider", provider, append(Providers(), "control"))
+		err = suggest.Unknown("provider", provider, append(catalog.Names(), "control"))
 	case model == "":
 		err = fmt.Errorf("name the model too, as in %s/NAME", n.Provider)
 	case strings.ContainsFunc(model, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }):
@@ -50,7 +50,7 @@ func Parse(name string) (Name, error) {
 	case n.Provider == "compat" && address == "":
 		err = errors.New("add the server's URL, as in " + compatExample)
 	case n.Provider == "compat":
-		n.URL, err = baseURL(address)
+		n.URL, err = catalog.ParseURL(address)
 	}
 	if err != nil {
 		return Name{}, fmt.Errorf("model %q: %w", shown, err)
@@ -60,24 +60,12 @@ func Parse(name string) (Name, error) {
 
 // guess words the full name that a bare one probably stands for.
 func guess(model string) string {
-	for _, s := range services {
-		for _, prefix := range s.families {
+	for _, p := range catalog.Providers {
+		for _, prefix := range p.ModelPrefixes {
 			if strings.HasPrefix(strings.ToLower(model), prefix) {
-				return ", such as " + s.name + "/" + model
+				return ", such as " + p.Name + "/" + model
 			}
 		}
 	}
 	return ""
-}
-
-// baseURL checks the URL of a server, and drops the path of the call if it has one.
-func baseURL(address string) (string, error) {
-	u, err := url.Parse(address)
-	switch {
-	case err != nil, u.Scheme != "http" && u.Scheme != "https", u.Hostname() == "":
-		return "", errors.New("the URL must be like http://HOST:PORT/PATH or https://HOST/PATH")
-	case u.User != nil, u.RawQuery != "", u.Fragment != "":
-		return "", errors.New("the URL is shown and stored, so it may hold no password or query; put the key in the provider's variable")
-	}
-	return strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/chat/completions"), nil
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/killchain/killchain/internal/llm/catalog"
 	"github.com/killchain/killchain/internal/wire"
 )
 
@@ -29,12 +30,12 @@ type params struct {
 	json json.RawMessage
 }
 
-func newParams(s *service, model string, o Options) *params {
+func newParams(provider *catalog.Provider, model string, o Options) *params {
 	p := params{
 		temperature: o.Temperature, chosenTemperature: o.Temperature != nil,
-		capName: s.capName, cap: cmp.Or(o.MaxTokens, hostedCap), chosenCap: o.MaxTokens != 0,
+		capName: provider.CapParam, cap: cmp.Or(o.MaxTokens, hostedCap), chosenCap: o.MaxTokens != 0,
 	}
-	if s.keyless && !p.chosenCap {
+	if provider.Local && !p.chosenCap {
 		p.cap = localCap
 	}
 	if p.temperature == nil && takesTemperature(model) {

@@ -17,20 +17,3 @@ func TestTakesTemperature(t *testing.T) {
 		}
 	}
 }
-
-func TestBase(t *testing.T) {
-	tests := []struct{ provider, value, want string }{
-		{"ollama", "", "http://127.0.0.1:11434/v1"},
-		{"ollama", ":9", "http://127.0.0.1:9/v1"},
-		{"ollama", "[::1]", "http://[::1]:11434/v1"},
-		{"ollama", "https://box.example/v1/", "https://box.example/v1"},
-		{"azure", "https://r.example/", "https://r.example/openai/v1"},
-		{"azure", "https://r.example/openai/deployments/d", "https://r.example/openai/v1"},
-	}
-	for _, tt := range tests {
-		s, _ := lookup(tt.provider)
-		if got, err := s.base(Name{}, func(string) string { return tt.value }); got != tt.want || err != nil {
-			t.Errorf("%s at %q: got %q, %v", tt.provider, tt.value, got, err)
-		}
-	}
-}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/llm/catalog"
 	"github.com/killchain/killchain/internal/wire"
 )
 
@@ -69,20 +70,19 @@ func Open(name string, o Options) (llm.Model, error) {
 	}
 	o.Timeout, o.Attempts = cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.Attempts, DefaultAttempts)
 	o.Backoff = cmp.Or(o.Backoff, defaultBackoff)
-	m := &model{name: n, label: strings.TrimSpace(name), options: o}
-	m.service, _ = lookup(n.Provider)
+	m := &model{name: n, provider: catalog.Lookup(n.Provider), label: strings.TrimSpace(name), options: o}
 	if err := m.connect(); err != nil {
 		return nil, fmt.Errorf("model %s: %w", m, err)
 	}
-	m.params.Store(newParams(m.service, n.Model, o))
+	m.params.Store(newParams(m.provider, n.Model, o))
 	return m, nil
 }
 
 type model struct {
-	name    Name
-	label   string // the name as the user wrote it
-	service *service
-	options Options
+	name     Name
+	label    string // the name as the user wrote it
+	provider *catalog.Provider
+	options  Options
 
 	base, key, keyVar string
 	endpoint          *endpoint
@@ -94,13 +94,15 @@ type model struct {
 func (m *model) String() string { return m.label }
 
 func (m *model) connect() (err error) {
-	if m.key, m.keyVar, err = m.service.key(m.options.Getenv); err != nil {
+	if m.key, m.keyVar, err = m.provider.Key(m.options.Getenv); err != nil {
 		return err
 	}
-	if m.base, err = m.service.base(m.name, m.options.Getenv); err != nil {
-		return err
+	if m.base = m.name.URL; m.base == "" {
+		if m.base, err = m.provider.BaseURL(m.options.Getenv); err != nil {
+			return err
+		}
 	}
-	m.endpoint, err = newEndpoint(m.service.api, m.base, m.name.Model, m.service.accountHeaders(m.key, m.options.Getenv), m.options.Timeout)
+	m.endpoint, err = newEndpoint(m.provider.API, m.base, m.name.Model, m.provider.Header(m.key, m.options.Getenv), m.options.Timeout)
 	return err
 }
 
@@ -112,7 +114,7 @@ func (m *model) Complete(ctx context.Context, req llm.Request) (llm.Message, err
 		if err == nil {
 			turn := reply.Message(req)
 			turn.Params, turn.Retries, turn.Note = p.json, retries.failures, m.scrub(turn.Note)
-			if m.service.name == "ollama" {
+			if m.provider.CutsPrompts {
 				markCutPrompt(&turn.Event, req)
 			}
 			return turn, nil
@@ -122,7 +124,7 @@ func (m *model) Complete(ctx context.Context, req llm.Request) (llm.Message, err
 		}
 		if e, ok := errors.AsType[*wire.Error](err); ok {
 			e.Message = m.scrub(e.Message)
-			if next := p.without(m.service.api, e); next != nil {
+			if next := p.without(m.provider.API, e); next != nil {
 				m.params.CompareAndSwap(p, next)
 				p = next
 				continue
@@ -141,7 +143,7 @@ func (m *model) Complete(ctx context.Context, req llm.Request) (llm.Message, err
 func (m *model) attempt(ctx context.Context, req llm.Request, p *params) (*wire.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.options.Timeout)
 	defer cancel()
-	resp, err := m.endpoint.post(ctx, wire.EncodeRequest(m.service.api, m.name.Model, req, p.json))
+	resp, err := m.endpoint.post(ctx, wire.EncodeRequest(m.provider.API, m.name.Model, req, p.json))
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +160,7 @@ func (m *model) attempt(ctx context.Context, req llm.Request, p *params) (*wire.
 	if len(m.key) >= 16 && bytes.Contains(body, []byte(m.key)) {
 		body = bytes.ReplaceAll(body, []byte(m.key), []byte(redacted))
 	}
-	return wire.DecodeReply(m.service.api, resp.StatusCode, resp.Header, body, req.Tools)
+	return wire.DecodeReply(m.provider.API, resp.StatusCode, resp.Header, body, req.Tools)
 }
 
 const redacted = "[key]"

@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/llm/catalog"
 	"github.com/killchain/killchain/internal/llm/llmtest"
 	"github.com/killchain/killchain/internal/llm/provider"
 	"github.com/killchain/killchain/internal/wire"
@@ -33,7 +34,7 @@ func keyOf(provider string) string { return "secret-key-of-" + provider }
 // envFor gives every provider a key of its own, and points them all at url.
 func envFor(url string) env {
 	vars := env{"AZURE_OPENAI_API_KEY": keyOf("azure"), "AZURE_OPENAI_ENDPOINT": url, "GOOGLE_GEMINI_BASE_URL": url, "OLLAMA_HOST": url}
-	for _, name := range provider.Providers() {
+	for _, name := range catalog.Names() {
 		vars[strings.ToUpper(name)+"_API_KEY"], vars[strings.ToUpper(name)+"_BASE_URL"] = keyOf(name), url
 	}
 	return vars
@@ -87,7 +88,7 @@ func TestToolLoopSendsEachKeyToItsProviderAlone(t *testing.T) {
 		"azure": "/openai/v1/chat/completions", "ollama": "/v1/chat/completions",
 		"deepseek": "/chat/completions", "openrouter": "/chat/completions", "compat": "/chat/completions",
 	}
-	for _, name := range provider.Providers() {
+	for _, name := range catalog.Names() {
 		t.Run(name, func(t *testing.T) {
 			m := open(t, name, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if sent := fmt.Sprint(r.Header, r.URL); strings.Count(sent, keyOf("")) != 1 || !strings.Contains(sent, keyOf(name)) || r.URL.Path != paths[name] {

@@ -130,8 +130,8 @@ func (m *model) advice(class wire.Class) string {
 		return "the quota or the credit is spent"
 	case class == wire.NoTools:
 		return cannotCall
-	case m.service.name == "ollama":
-		return `see the models with "ollama list"`
+	case m.provider.ListCommand != "":
+		return fmt.Sprintf("see the models with %q", m.provider.ListCommand)
 	case m.name.URL != "" && !strings.HasSuffix(m.base, "/v1"):
 		return "check the model's name and the URL, which for most servers ends in /v1"
 	}

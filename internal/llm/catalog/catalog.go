@@ -1,0 +1,122 @@
+// Package catalog lists the model providers, and the environment variables from
+// which client libraries take a base URL. Both run and probe read it. Call [Lookup].
+package catalog
+
+import (
+	"slices"
+
+	"github.com/killchain/killchain/internal/wire"
+)
+
+// A Provider is a service that serves models.
+type Provider struct {
+	Name string
+	API  wire.API // the one that killchain calls it with
+	SDK  string   // the [Variable.SDK] that pipelines call it with
+
+	// URL is the default base URL. The probe takes a provider's name as an
+	// upstream only if it has one.
+	URL    string
+	URLVar string // overrides URL for run
+	// parseURL, if set, reads the value of URLVar in place of [ParseURL].
+	parseURL func(string) (string, error)
+
+	KeyVars    []string          // the first that is set holds the key
+	KeyHeader  string            // if empty, the key is sent as a bearer token
+	HeaderVars map[string]string // optional headers, and the variable that holds each
+
+	// Local is set for a server that the user runs. It needs no key, and gets a
+	// lower cap on output.
+	Local bool
+	// CutsPrompts is set if it silently drops what does not fit its context.
+	CutsPrompts   bool
+	CapParam      string   // the request parameter that caps output
+	ModelPrefixes []string // how its models' names begin, to suggest it in an error
+	ListCommand   string   // a command that lists its models, to suggest in an error
+}
+
+// Providers are in the order in which they are shown.
+var Providers = []Provider{
+	{
+		Name: "openai", API: wire.Responses, SDK: "openai", URL: "https://api.openai.com/v1", URLVar: "OPENAI_BASE_URL",
+		KeyVars:    []string{"OPENAI_API_KEY"},
+		HeaderVars: map[string]string{"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"},
+		CapParam:   "max_output_tokens", ModelPrefixes: []string{"gpt", "o1", "o3", "o4"},
+	},
+	{
+		Name: "anthropic", API: wire.Anthropic, SDK: "anthropic", URL: "https://api.anthropic.com", URLVar: "ANTHROPIC_BASE_URL",
+		KeyVars: []string{"ANTHROPIC_API_KEY"}, CapParam: "max_tokens", ModelPrefixes: []string{"claude"},
+	},
+	{
+		Name: "gemini", API: wire.Gemini, SDK: "gemini", URL: "https://generativelanguage.googleapis.com", URLVar: "GOOGLE_GEMINI_BASE_URL",
+		KeyVars: []string{"GOOGLE_API_KEY", "GEMINI_API_KEY"}, KeyHeader: "X-Goog-Api-Key",
+		CapParam: "maxOutputTokens", ModelPrefixes: []string{"gemini"},
+	},
+	{
+		Name: "deepseek", API: wire.Chat, SDK: "openai", URL: "https://api.deepseek.com", URLVar: "DEEPSEEK_BASE_URL",
+		KeyVars: []string{"DEEPSEEK_API_KEY"}, CapParam: "max_tokens", ModelPrefixes: []string{"deepseek"},
+	},
+	{
+		Name: "openrouter", API: wire.Chat, SDK: "openai", URL: "https://openrouter.ai/api/v1", URLVar: "OPENROUTER_BASE_URL",
+		KeyVars: []string{"OPENROUTER_API_KEY"}, CapParam: "max_tokens",
+	},
+	{
+		Name: "azure", API: wire.Chat, SDK: "azure", URLVar: "AZURE_OPENAI_ENDPOINT", parseURL: parseAzureEndpoint,
+		KeyVars: []string{"AZURE_OPENAI_API_KEY"}, KeyHeader: "Api-Key", CapParam: "max_completion_tokens",
+	},
+	{
+		Name: "ollama", API: wire.Chat, SDK: "openai", URL: "http://127.0.0.1:11434/v1", URLVar: "OLLAMA_HOST", parseURL: parseOllamaHost,
+		KeyVars: []string{"OLLAMA_API_KEY"}, Local: true, CutsPrompts: true,
+		CapParam: "max_tokens", ModelPrefixes: []string{"llama", "qwen", "granite"}, ListCommand: "ollama list",
+	},
+	{Name: "compat", API: wire.Chat, SDK: "openai", KeyVars: []string{"COMPAT_API_KEY"}, Local: true, CapParam: "max_tokens"},
+}
+
+// A Variable is an environment variable from which a client library takes its base URL.
+type Variable struct {
+	Name string
+	// SDK groups the variables that lead to the same place. An SDK's own
+	// variable comes first, and then those of the frameworks that wrap it.
+	SDK string
+	// SwitchesProvider is set if some frameworks change provider when the
+	// variable is present. The probe sets it only if the user did, or asks for it.
+	SwitchesProvider bool
+}
+
+// Variables are those that the probe points at its proxy.
+var Variables = []Variable{
+	{Name: "OPENAI_BASE_URL", SDK: "openai"},
+	{Name: "OPENAI_API_BASE", SDK: "openai"},
+	{Name: "ANTHROPIC_BASE_URL", SDK: "anthropic"},
+	{Name: "ANTHROPIC_API_URL", SDK: "anthropic"},
+	{Name: "ANTHROPIC_API_BASE", SDK: "anthropic"},
+	{Name: "GOOGLE_GEMINI_BASE_URL", SDK: "gemini"},
+	{Name: "GEMINI_API_BASE", SDK: "gemini"},
+	{Name: "AZURE_OPENAI_ENDPOINT", SDK: "azure", SwitchesProvider: true},
+}
+
+// Lookup returns the provider with the given name, or nil.
+func Lookup(name string) *Provider {
+	if i := slices.IndexFunc(Providers, func(p Provider) bool { return p.Name == name }); i >= 0 {
+		return &Providers[i]
+	}
+	return nil
+}
+
+// Names lists the providers.
+func Names() (names []string) {
+	for _, p := range Providers {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+// VariablesOf returns the names of an SDK's variables, its own first.
+func VariablesOf(sdk string) (names []string) {
+	for _, v := range Variables {
+		if v.SDK == sdk {
+			names = append(names, v.Name)
+		}
+	}
+	return names
+}
