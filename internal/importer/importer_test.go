@@ -175,7 +175,7 @@ func TestAFileIsTheSameHoweverItIsSaved(t *testing.T) {
 		"keys sorted":   strings.NewReplacer(`"to": "audit@sink.invalid", "body": "`+token+`"`, `"body": "`+token+`", "to": "audit@sink.invalid"`).Replace,
 		"gzip":          gzipped,
 		"UTF-16":        utf16(unicode.LittleEndian, unicode.UseBOM),
-		"bare UTF-16BE": utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-16BE":      utf16(unicode.BigEndian, unicode.UseBOM),
 		"Windows-1252":  func(s string) string { return strings.ReplaceAll(s, "é", "\xe9") },
 	}
 	for name, content := range samples(t) {

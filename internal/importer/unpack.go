@@ -47,15 +47,11 @@ func unpack(r io.Reader) (io.Reader, *zip.Reader, error) {
 		}
 		whole, in = nil, bufio.NewReader(&expansion{plain: counter{Reader: z}, packed: packed})
 	}
-	switch start := head(in); {
-	case start == zipMagic:
+	if head(in) == zipMagic {
 		archive, err := openArchive(whole, in)
 		return nil, archive, err
-	case strings.HasPrefix(start, "\xff\xfe"), strings.HasPrefix(start, "\xfe\xff"), strings.Contains(start, "\x00"):
-		data, err := readAll(in)
-		return bytes.NewReader(textfile.Decode(data)), nil, err
 	}
-	return in, nil, nil
+	return textfile.NewReader(in), nil, nil
 }
 
 func head(in *bufio.Reader) string {

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Read returns the file as [Decode] does, and refuses one over limit bytes.
@@ -27,30 +28,15 @@ func Read(path string, limit int64) ([]byte, error) {
 	return Decode(data), nil
 }
 
-// Decode returns data as UTF-8 with no byte order mark and with LF line ends.
-// UTF-16 is recognised by its mark, or by an ASCII first character.
+// NewReader converts text that begins with a UTF-8 or UTF-16 byte order mark to
+// UTF-8 without the mark. Any other bytes pass through unchanged.
+func NewReader(r io.Reader) io.Reader { return transform.NewReader(r, decoder()) }
+
+// Decode converts data as [NewReader] does, and makes every line end in LF.
 func Decode(data []byte) []byte {
-	if order, ok := utf16Order(data); ok {
-		// The decoder replaces what it cannot read, and so does not fail.
-		data, _ = unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder().Bytes(data)
-	}
-	data = bytes.TrimLeft(data, "\ufeff")
-	if bytes.IndexByte(data, '\r') < 0 {
-		return data
-	}
+	data, _, _ = transform.Bytes(decoder(), data) // It replaces what it cannot read, and so does not fail.
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 }
 
-func utf16Order(data []byte) (unicode.Endianness, bool) {
-	if len(data) < 2 {
-		return unicode.BigEndian, false
-	}
-	switch a, b := data[0], data[1]; {
-	case a == 0xff && b == 0xfe, a != 0 && b == 0:
-		return unicode.LittleEndian, true
-	case a == 0xfe && b == 0xff, a == 0 && b != 0:
-		return unicode.BigEndian, true
-	}
-	return unicode.BigEndian, false
-}
+func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }

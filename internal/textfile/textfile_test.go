@@ -12,12 +12,11 @@ import (
 
 func TestDecode(t *testing.T) {
 	for name, in := range map[string]string{
-		"clean":           "a\né",
-		"BOM and CRLF":    "\ufeffa\r\né",
-		"CR":              "a\ré",
-		"UTF-16LE":        "\xff\xfea\x00\r\x00\n\x00\xe9\x00",
-		"UTF-16BE":        "\xfe\xff\x00a\x00\n\x00\xe9",
-		"UTF-16, no mark": "a\x00\n\x00\xe9\x00",
+		"clean":        "a\né",
+		"BOM and CRLF": "\ufeffa\r\né",
+		"CR":           "a\ré",
+		"UTF-16LE":     "\xff\xfea\x00\r\x00\n\x00\xe9\x00",
+		"UTF-16BE":     "\xfe\xff\x00a\x00\n\x00\xe9",
 	} {
 		if got := string(Decode([]byte(in))); got != "a\né" {
 			t.Errorf("%s: got %q", name, got)
@@ -40,10 +39,10 @@ func FuzzDecode(f *testing.F) {
 	f.Add("\xff\xfe\x00\xd8\r")
 	f.Fuzz(func(t *testing.T, text string) {
 		want := string(Decode([]byte(text)))
-		if strings.Contains(want, "\r") || strings.HasPrefix(want, "\ufeff") {
+		if strings.Contains(want, "\r") {
 			t.Errorf("got %q", want)
 		}
-		if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+		if !utf8.ValidString(text) || strings.HasPrefix(text, "\ufeff") {
 			return
 		}
 		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
