@@ -94,7 +94,7 @@ func (d *Dispatcher) Close() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lease)
 	defer cancel()
-	if _, err := d.pool.Exec(ctx, `DELETE FROM river_job WHERE id = ANY($1) AND state <> 'running'`, ids); err != nil {
+	if err := deleteUnlessRunning(ctx, d.pool, ids); err != nil {
 		return fmt.Errorf("workers may still carry out %d queued trials: %w", len(ids), err)
 	}
 	return nil
@@ -200,19 +200,10 @@ func (d *Dispatcher) pendingIDs() []int64 {
 
 // collect settles the tickets of the jobs that have ended.
 func (d *Dispatcher) collect(ctx context.Context) {
-	type state struct {
-		ID      int64
-		State   string
-		Output  *jobOutput
-		Failure string
-	}
 	ids := d.pendingIDs()
-	var states []state
+	var states []jobState
 	err := store.Persist(ctx, func() (err error) {
-		rows, _ := d.pool.Query(ctx, `SELECT id, coalesce(state::text, 'gone'), metadata->'output',
-				coalesce(errors[cardinality(errors)]->>'error', 'each worker that took it died')
-			FROM unnest($1::bigint[]) AS id LEFT JOIN river_job USING (id) WHERE state IS DISTINCT FROM 'available'`, ids)
-		states, err = pgx.CollectRows(rows, pgx.RowToStructByPos[state])
+		states, err = jobStates(ctx, d.pool, ids)
 		return err
 	})
 	if ctx.Err() != nil {

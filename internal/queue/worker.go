@@ -98,7 +98,10 @@ func Work(ctx context.Context, s *store.Store, opts WorkOptions) (int, error) {
 }
 
 func (w *worker) heartbeat(ctx context.Context) error {
-	freed, err := w.leases.renew(ctx, w.pool)
+	if err := renewLeases(ctx, w.pool, w.leases.jobs()); err != nil {
+		return err
+	}
+	freed, err := requeueExpired(ctx, w.pool)
 	if err != nil {
 		return err
 	}
