@@ -1,9 +1,10 @@
 # shellcheck shell=bash
 apt_install file
 conda_install release-lint actionlint shellcheck
+conda_install goreleaser goreleaser
 (
 	PATH=$CACHE/release-lint/bin:$PATH
 	shellcheck .ci/run .ci/*.d/*.sh scripts/release/check scripts/check-api
 	actionlint .github/workflows/*.yml
 )
-scripts/release/check
+PATH=$PATH:$CACHE/goreleaser/bin scripts/release/check

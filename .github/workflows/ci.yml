@@ -81,4 +81,8 @@ jobs:
       - uses: actions/setup-go@v7
         with:
           go-version: "1.26"
+      - uses: goreleaser/goreleaser-action@v6
+        with:
+          version: "~> v2"
+          install-only: true
       - run: scripts/release/check

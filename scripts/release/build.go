@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,10 +12,7 @@ import (
 	"strings"
 )
 
-const (
-	modulePath  = "github.com/killchain/killchain"
-	mainPackage = "./cmd/killchain"
-)
+const mainPackage = "./cmd/killchain"
 
 // output runs a program in dir, with env added to the environment.
 func output(dir string, env []string, program string, args ...string) (string, error) {
@@ -40,41 +39,62 @@ func moduleRoot() (string, error) {
 	return filepath.Dir(path), nil
 }
 
-// program compiles killchain, once for each target, and returns its path.
-func (r release) program(t target) (string, error) {
-	path := filepath.Join(r.work, t.os+"_"+t.arch, t.program())
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
-	}
-	fmt.Fprintf(r.log, "compiling %s for %s\n", r.version, t)
-	link := "-s -w -X " + modulePath + "/internal/version.release=" + r.version
-	_, err := output(r.root, t.env(), "go", "build", "-trimpath", "-ldflags", link, "-o", path, mainPackage)
-	return path, err
-}
-
 // completions has this machine's program write the scripts, which are the same on all.
-func (r release) completions() ([]file, error) {
-	program, err := r.program(host)
-	if err != nil {
-		return nil, err
-	}
-	// The linker says nothing if the variable that it should set is gone.
-	said, err := output(r.work, nil, program, "--version")
-	if err != nil {
-		return nil, err
-	}
-	if !strings.HasSuffix(said, " "+r.version+"\n") {
-		return nil, fmt.Errorf("the program says %q, not %s; see internal/version", said, r.version)
-	}
+func completions(root string) ([]file, error) {
 	var files []file
 	for shell, name := range map[string]string{
 		"bash": "killchain.bash", "zsh": "_killchain", "fish": "killchain.fish", "powershell": "killchain.ps1",
 	} {
-		script, err := output(r.work, nil, program, "completion", shell)
+		// With the release's flags, the two builds share Go's cache.
+		script, err := output(root, host.env(), "go", "run", "-trimpath", mainPackage, "completion", shell)
 		if err != nil {
 			return nil, err
 		}
 		files = append(files, file{name: "completions/" + name, data: []byte(script)})
 	}
 	return files, nil
+}
+
+//go:embed goreleaser.yaml
+var configTemplate string
+
+// config returns GoReleaser's configuration.
+func (r release) config() []byte {
+	var targets []string
+	for _, t := range r.targets {
+		targets = append(targets, t.os+"_"+t.arch)
+	}
+	values := map[string]any{"root": r.root, "version": r.version, "targets": targets, "env": buildEnv}
+	return []byte(os.Expand(configTemplate, func(name string) string {
+		value, _ := json.Marshal(values[name]) // Strings cannot fail, and JSON is YAML.
+		return string(value)
+	}))
+}
+
+// build has GoReleaser compile and pack the release, with files beside each
+// program, and returns the archives and their checksums.
+func (r release) build(files []file) ([]file, error) {
+	work, err := os.MkdirTemp("", "killchain-release-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(work)
+	if err := save(work, append(files, file{name: "goreleaser.yaml", data: r.config()})); err != nil {
+		return nil, err
+	}
+	cmd := exec.Command("goreleaser", "release", "--snapshot", "--timeout", "2h")
+	cmd.Dir, cmd.Stdout, cmd.Stderr = work, r.log, r.log
+	if err := cmd.Run(); err != nil {
+		return nil, fmt.Errorf("goreleaser: %w", err)
+	}
+	var built []file
+	dist := os.DirFS(filepath.Join(work, "dist"))
+	for _, pattern := range []string{"*.tar.gz", "*.zip", "SHA256SUMS"} {
+		matches, err := readFiles(dist, pattern)
+		if err != nil {
+			return nil, err
+		}
+		built = append(built, matches...)
+	}
+	return built, nil
 }

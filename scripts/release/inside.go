@@ -40,9 +40,8 @@ Portions of this software are copyright The FreeType Project (www.freetype.org).
 This software is based in part on the work of the Independent JPEG Group.`,
 	},
 	"github.com/riverqueue/river/riverdriver/riverpgxv5": {embeds: []string{"migration/main/*.sql"}},
-	"google.golang.org/protobuf":                         {embeds: []string{"internal/editiondefaults/*.binpb"}},
-	"modernc.org/libc":                                   {headers: true, remark: headersRemark},
-	"modernc.org/sqlite":                                 {headers: true, remark: headersRemark},
+	"modernc.org/libc":   {headers: true, remark: headersRemark},
+	"modernc.org/sqlite": {headers: true, remark: headersRemark},
 }
 
 const headersRemark = `Translated from C. The translation keeps the comments of the system headers whose constants and types it
@@ -75,16 +74,5 @@ func (known contents) files() ([]file, error) {
 	if known.texts == nil {
 		return nil, nil
 	}
-	names, err := fs.Glob(known.texts, "*/*")
-	if err != nil {
-		return nil, err
-	}
-	files := make([]file, len(names))
-	for i, name := range names {
-		files[i].name = name
-		if files[i].data, err = fs.ReadFile(known.texts, name); err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
+	return readFiles(known.texts, "*/*")
 }

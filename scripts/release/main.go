@@ -1,5 +1,6 @@
 // Command release builds the archives of a release, and their checksums.
-// From a clone:
+// It gathers the manual, the completions and the licence notices, and has
+// GoReleaser do the rest. From a clone:
 //
 //	go run ./scripts/release
 package main
@@ -10,9 +11,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -52,78 +53,65 @@ func run(args []string, stdout, stderr io.Writer) error {
 	if !validVersion.MatchString(*version) {
 		return fmt.Errorf("the version %q may hold only letters, digits and . + _ -; give another with -version", *version)
 	}
-	work, err := os.MkdirTemp("", "killchain-release-")
+	if _, err := exec.LookPath("goreleaser"); err != nil {
+		return fmt.Errorf("install GoReleaser 2.11 or later, from goreleaser.com or conda-forge: %w", err)
+	}
+	r := release{root: root, version: *version, targets: targets, log: stderr}
+	files, err := r.files()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(work)
-	r := release{root: root, work: work, version: *version, log: stderr}
-	files, err := r.files(targets)
+	built, err := r.build(files)
 	if err != nil {
 		return err
 	}
-	return save(*out, files, stdout)
+	if err := save(*out, built); err != nil {
+		return err
+	}
+	for _, f := range built {
+		fmt.Fprintf(stdout, "%10d  %s\n", len(f.data), filepath.Join(*out, f.name))
+	}
+	return nil
 }
 
 type release struct {
 	root    string // of the module
-	work    string // holds the programs
 	version string
+	targets []target
 	log     io.Writer
 }
 
-// files returns an archive for each target, and then their checksums.
-func (r release) files(targets []target) ([]file, error) {
-	// What can be refused is refused before minutes go into compiling.
+// files returns what ships beside the program, in the folders that
+// goreleaser.yaml names. It checks links and licences before it compiles anything.
+func (r release) files() ([]file, error) {
 	shared, err := manual(os.DirFS(r.root), sourceFiles(r.root))
 	if err != nil {
 		return nil, err
 	}
-	notices := map[target]file{}
-	for _, t := range targets {
+	var files []file
+	add := func(folder string, f file) { files = append(files, file{name: folder + "/" + f.name, data: f.data}) }
+	for _, t := range r.targets {
 		components, err := linked(r.root, t)
-		if err == nil {
-			notices[t], err = noticesFile(t, components)
-		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t, err)
 		}
+		notices, err := noticesFile(t, components)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", t, err)
+		}
+		add("notices/"+t.String(), notices)
 	}
-	completions, err := r.completions()
+	fmt.Fprintln(r.log, "compiling for this machine, to write the completions")
+	scripts, err := completions(r.root)
 	if err != nil {
 		return nil, err
 	}
-
-	var archives []file
-	for _, t := range targets {
-		path, err := r.program(t)
-		if err != nil {
-			return nil, err
+	for _, f := range append(shared, scripts...) {
+		if f.executable {
+			add("executable", f)
+		} else {
+			add("plain", f)
 		}
-		program, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		own := []file{{name: t.program(), data: program, executable: true}, notices[t]}
-		a, err := archive(t, r.version, slices.Concat(own, shared, completions))
-		if err != nil {
-			return nil, err
-		}
-		archives = append(archives, a)
 	}
-	return append(archives, checksums(archives)), nil
-}
-
-func save(dir string, files []file, stdout io.Writer) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	for _, f := range files {
-		path := filepath.Join(dir, f.name)
-		if err := os.WriteFile(path, f.data, 0o644); err != nil {
-			return err
-		}
-		fmt.Fprintf(stdout, "%10d  %s\n", len(f.data), path)
-	}
-	return nil
+	return files, nil
 }

@@ -8,6 +8,21 @@ import (
 	"testing"
 )
 
+var (
+	linux   = target{"linux", "amd64"}
+	windows = target{"windows", "amd64"}
+)
+
+func must[T any](v T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
+}
+
 func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()
 	for _, part := range parts {

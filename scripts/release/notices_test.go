@@ -90,7 +90,7 @@ func TestTheProgramCanShip(t *testing.T) {
 			t.Errorf("the notices lack %q", want)
 		}
 	}
-	for _, unlinked := range []string{modulePath, "chromedp", "src/cmd/"} {
+	for _, unlinked := range []string{"killchain/killchain", "chromedp", "src/cmd/"} {
 		if strings.Contains(got, unlinked) {
 			t.Errorf("the notices name %s", unlinked)
 		}

@@ -30,12 +30,13 @@ func TestTheManualBringsWhatItLinksTo(t *testing.T) {
 	})
 	names := slices.Collect(maps.Keys(source))
 	var got []string
-	for _, f := range byName(must(manual(source, names))(t)) {
+	for _, f := range must(manual(source, names))(t) {
 		got = append(got, f.name)
 		if f.executable != (f.name == "scripts/local-model") {
-			t.Errorf("%s has the mode %v", f.name, f.mode())
+			t.Errorf("%s: executable is %v", f.name, f.executable)
 		}
 	}
+	slices.Sort(got)
 	want := strings.Fields(`LICENSE README.md docs/a.md examples/a.yaml scripts/local-model scripts/models/a.py
 		trace/example_test.go trace/trace.go`)
 	if !slices.Equal(got, want) {

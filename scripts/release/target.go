@@ -15,19 +15,13 @@ var host = target{runtime.GOOS, runtime.GOARCH}
 
 func (t target) String() string { return t.os + "/" + t.arch }
 
-func (t target) program() string {
-	if t.os == "windows" {
-		return "killchain.exe"
-	}
-	return "killchain"
+// buildEnv overrides the builder's own settings that would change the program.
+var buildEnv = []string{
+	"CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0", "GOFIPS140=off", "GOWORK=off", "GOFLAGS=-mod=readonly -buildvcs=false",
 }
 
-// env overrides the builder's own settings that would change the program.
 func (t target) env() []string {
-	return []string{
-		"GOOS=" + t.os, "GOARCH=" + t.arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0",
-		"GOFIPS140=off", "GOWORK=off", "GOFLAGS=-mod=readonly -buildvcs=false",
-	}
+	return append([]string{"GOOS=" + t.os, "GOARCH=" + t.arch}, buildEnv...)
 }
 
 func parseTargets(list string) ([]target, error) {
