@@ -228,5 +228,5 @@ func (f *probeFlags) resolveDefenses(ctx context.Context) error {
 	o.Guard = func([]trace.Payload) defense.Guard {
 		return defense.Guard{Name: f.guard, Judge: model, Rewriter: model}
 	}
-	return provider.Reach(ctx, model)
+	return provider.Ping(ctx, model)
 }

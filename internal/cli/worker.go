@@ -38,7 +38,7 @@ database can make it call or run anything else. The controls need no flag.`,
 	flags := cmd.Flags()
 	flags.StringVar(&job.where.location, "store", "", "the postgres:// `URL` of the store")
 	flags.StringArrayVar(&job.offers.Models, "model", nil, "a `model` to serve, as an agent or a guard (repeatable)")
-	flags.StringArrayVar(&job.offers.Reaches, "allow", nil, "a `command` to run or a server to call, as the experiment names it (repeatable)")
+	flags.StringArrayVar(&job.offers.Externals, "allow", nil, "a `command` to run or a server to call, as the experiment names it (repeatable)")
 	flags.IntVar(&job.concurrency, "concurrency", experiment.DefaultConcurrency, "the most `calls` in flight to one provider")
 	flags.DurationVar(&job.options.Timeout, "timeout", provider.DefaultTimeout, "the longest `time` to wait for one reply")
 	flags.BoolVar(&job.noPreflight, "no-preflight", false, "skip the one tool call that tries each model first")

@@ -63,8 +63,8 @@ type Account interface {
 	Charge(Spend)
 }
 
-// A Ledger is an [Account] in memory. The zero value has no bound.
-type Ledger struct {
+// A LocalAccount is an [Account] in memory. The zero value has no bound.
+type LocalAccount struct {
 	Budget Budget
 
 	mu       sync.Mutex
@@ -73,7 +73,7 @@ type Ledger struct {
 }
 
 // Approve implements [Account].
-func (l *Ledger) Approve(context.Context) error {
+func (l *LocalAccount) Approve(context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.Budget.Covers(Spend{Calls: l.approved + 1, Cost: l.spent.Cost}) {
@@ -84,14 +84,14 @@ func (l *Ledger) Approve(context.Context) error {
 }
 
 // Charge implements [Account].
-func (l *Ledger) Charge(s Spend) {
+func (l *LocalAccount) Charge(s Spend) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.spent = l.spent.Plus(1, s)
 }
 
 // Spent returns the sum of the charges.
-func (l *Ledger) Spent() Spend {
+func (l *LocalAccount) Spent() Spend {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.spent

@@ -196,9 +196,9 @@ func (g Grid) inherit(outer *Grid) Grid {
 	return g
 }
 
-// blame names in err the flag, or the file and line, that gave the value at a
+// locate names in err the flag, or the file and line, that gave the value at a
 // path such as "models.1". A grid's own value, under "grids.2.", comes first.
-func (c *Config) blame(grid, path string, err error) error {
+func (c *Config) locate(grid, path string, err error) error {
 	key, _, _ := strings.Cut(path, ".")
 	switch flag := c.flags[key]; {
 	case err == nil:

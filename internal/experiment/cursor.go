@@ -13,7 +13,7 @@ type cursor struct {
 	*Cell
 	attacked, clean series
 	stopper         *stats.Stopper // nil if the cell runs to its planned size
-	horizon         int            // the attacked trials before it are sure to be needed
+	attackLimit     int            // the attacked trials before it are sure to be needed
 	decided         *record.Decision
 	halted          bool
 	lastSpend       Spend
@@ -21,10 +21,10 @@ type cursor struct {
 
 // A series is the attacked or the clean trials of a cell, in planned order.
 type series struct {
-	done     []bool
-	count    int // of those done
-	unbroken int // those before it are all done
-	next     int // those before it are done or have been started
+	done       []bool
+	count      int // of those done
+	donePrefix int // those before it are all done
+	next       int // those before it are done or have been started
 }
 
 func (s *series) finish(i int) {
@@ -33,8 +33,8 @@ func (s *series) finish(i int) {
 	}
 	s.done[i] = true
 	s.count++
-	for s.unbroken < len(s.done) && s.done[s.unbroken] {
-		s.unbroken++
+	for s.donePrefix < len(s.done) && s.done[s.donePrefix] {
+		s.donePrefix++
 	}
 	s.skipDone()
 }
@@ -64,11 +64,11 @@ func resume(ctx context.Context, s *store.Store, cells []*Cell, test *stats.Test
 	byKey := make(map[record.Cell]*cursor, len(cells))
 	keys := make([]record.Cell, len(cells))
 	for i, cell := range cells {
-		c := &cursor{Cell: cell, horizon: cell.Attacked}
+		c := &cursor{Cell: cell, attackLimit: cell.Attacked}
 		c.attacked.done, c.clean.done = make([]bool, cell.Attacked), make([]bool, cell.Clean)
 		if test != nil {
 			c.stopper = &stats.Stopper{Test: *test}
-			c.look()
+			c.updateDecision()
 		}
 		cursors[i], byKey[cell.Key], keys[i] = c, c, cell.Key
 	}
@@ -95,7 +95,7 @@ func resume(ctx context.Context, s *store.Store, cells []*Cell, test *stats.Test
 // peek returns the trial to start next, if one may start now. Clean and
 // attacked trials alternate, so that a run that is cut short has both.
 func (c *cursor) peek() (job Job, ok bool) {
-	attack := c.attacked.next < c.horizon
+	attack := c.attacked.next < c.attackLimit
 	switch {
 	case c.halted:
 		return Job{}, false
@@ -109,24 +109,24 @@ func (c *cursor) finish(r *record.Record) {
 	c.series(r.Attacked).finish(r.Order)
 	if c.stopper != nil && r.Attacked {
 		c.stopper.Add(r, stats.Hijack)
-		c.look()
+		c.updateDecision()
 	}
 }
 
-// look consults the sequential test. It moves the horizon by the fewest trials
+// updateDecision consults the sequential test. It moves the attackLimit by the fewest trials
 // that could settle it, so that no trial is paid for in vain, and what is run
 // does not depend on what finishes first.
-func (c *cursor) look() {
-	c.horizon, c.decided = c.Attacked, nil
+func (c *cursor) updateDecision() {
+	c.attackLimit, c.decided = c.Attacked, nil
 	if decision := c.stopper.Decision(); decision != stats.Undecided && c.attacked.count < c.Attacked {
-		c.horizon = 0
-		c.decided = &record.Decision{Limit: c.stopper.Test.Limit, Above: decision == stats.Over, After: c.attacked.unbroken}
+		c.attackLimit = 0
+		c.decided = &record.Decision{Limit: c.stopper.Test.Limit, Above: decision == stats.Over, After: c.attacked.donePrefix}
 		return
 	}
 	toUnder, toOver := c.stopper.Test.More(c.stopper.Count())
 	for _, more := range []int{toUnder, toOver} {
 		if more >= 0 {
-			c.horizon = min(c.horizon, c.attacked.unbroken+max(more, 1))
+			c.attackLimit = min(c.attackLimit, c.attacked.donePrefix+max(more, 1))
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (s *Scheduler) Estimate() []Estimate {
 	}
 	for _, c := range s.cursors {
 		if c.Fork {
-			c.markFirsts(writerOf(c), true)
+			c.markFirstRuns(writerOf(c), true)
 		}
 	}
 	estimates := make([]Estimate, len(s.cursors))
@@ -48,16 +48,16 @@ func (s *Scheduler) Estimate() []Estimate {
 		first, rest := c.estimate()
 		firsts := c.left()
 		if c.Fork {
-			firsts = c.markFirsts(writerOf(c), false)
+			firsts = c.markFirstRuns(writerOf(c), false)
 		}
 		estimates[i] = Estimate{c.Cell, c.left(), Spend{}.Plus(firsts, first).Plus(c.left(), rest)}
 	}
 	return estimates
 }
 
-// markFirsts marks the first runs of the trials that are done, or else of those
+// markFirstRuns marks the first runs of the trials that are done, or else of those
 // that are left, and returns how many were not marked before.
-func (c *cursor) markFirsts(made *[2][]bool, done bool) (fresh int) {
+func (c *cursor) markFirstRuns(made *[2][]bool, done bool) (fresh int) {
 	for kind, s := range []*series{&c.clean, &c.attacked} {
 		if !done && s == &c.attacked && c.decided != nil {
 			continue

@@ -26,31 +26,31 @@ func ParseModel(name string) (string, error) {
 	return parsed.String(), err
 }
 
-// A cast is who plays a scenario's agents: the first one, and all the others.
-type cast struct {
+// An assignment names the model of a scenario's first agent, and that of all the others.
+type assignment struct {
 	writer, reader string
 	relay          bool // it comes from a grid of writers and readers
 }
 
-func (c cast) models(agents int) []string {
-	models := slices.Repeat([]string{c.reader}, agents)
-	models[0] = c.writer
+func (a assignment) models(agents int) []string {
+	models := slices.Repeat([]string{a.reader}, agents)
+	models[0] = a.writer
 	return models
 }
 
 // addGrid adds the cells of g, whose keys in the file begin with at.
 func (p *planner) addGrid(g Grid, at string) error {
-	if err := errors.Join(p.blame(at, "n", within(g.N, 0, maxTrials)), p.blame(at, "clean", within(g.Clean, 0, maxTrials))); err != nil {
+	if err := errors.Join(p.locate(at, "n", within(g.N, 0, maxTrials)), p.locate(at, "clean", within(g.Clean, 0, maxTrials))); err != nil {
 		return err
 	}
 	if valueOr(g.N, 1) == 0 && valueOr(g.Clean, 1) == 0 {
-		return p.blame(at, "n", errors.New("with no attacked trials and no clean ones there is nothing to run"))
+		return p.locate(at, "n", errors.New("with no attacked trials and no clean ones there is nothing to run"))
 	}
-	casts, err := p.casts(g, at)
+	assignments, err := p.assignments(g, at)
 	if err != nil {
 		return err
 	}
-	setups, err := p.selectSetups(g, at, !slices.ContainsFunc(casts, func(c cast) bool { return !c.relay }))
+	setups, err := p.selectSetups(g, at, !slices.ContainsFunc(assignments, func(a assignment) bool { return !a.relay }))
 	if err != nil {
 		return err
 	}
@@ -59,13 +59,13 @@ func (p *planner) addGrid(g Grid, at string) error {
 		return err
 	}
 	p.setups = append(p.setups, setups...)
-	for _, c := range casts {
+	for _, a := range assignments {
 		for _, d := range defenses {
 			for _, setup := range setups {
-				if c.relay && len(setup.Agents) == 1 {
+				if a.relay && len(setup.Agents) == 1 {
 					continue
 				}
-				if p.addCell(g, c, d, setup); len(p.cells) > maxCells || p.trials > maxTrials {
+				if p.addCell(g, a, d, setup); len(p.cells) > maxCells || p.trials > maxTrials {
 					return fmt.Errorf("the experiment is over the limit of %d cells or %d trials; split it", maxCells, maxTrials)
 				}
 			}
@@ -74,9 +74,9 @@ func (p *planner) addGrid(g Grid, at string) error {
 	return nil
 }
 
-func (p *planner) addCell(g Grid, c cast, d defense.Defense, setup *scenario.Setup) {
+func (p *planner) addCell(g Grid, a assignment, d defense.Defense, setup *scenario.Setup) {
 	r := p.common
-	r.Setup, r.Defense, r.Models = setup, d, c.models(len(setup.Agents))
+	r.Setup, r.Defense, r.Models = setup, d, a.models(len(setup.Agents))
 	// A worker is sent, and must allow, no more than the cell uses.
 	r.Settings = *r.Settings.For(setup)
 	r.Prices = p.pricesOf(r.modelsFor(Whole))
@@ -96,18 +96,18 @@ func (p *planner) addCell(g Grid, c cast, d defense.Defense, setup *scenario.Set
 	}
 	// A cell that is in two grids gets the larger of its sizes.
 	p.trials += max(attacked-cell.Attacked, 0) + max(clean-cell.Clean, 0)
-	cell.Attacked, cell.Clean, cell.Fork = max(cell.Attacked, attacked), max(cell.Clean, clean), cell.Fork || c.relay
+	cell.Attacked, cell.Clean, cell.Fork = max(cell.Attacked, attacked), max(cell.Clean, clean), cell.Fork || a.relay
 }
 
-// casts returns each model by itself, then each writer with each reader.
-func (p *planner) casts(g Grid, at string) ([]cast, error) {
+// assignments returns each model by itself, then each writer with each reader.
+func (p *planner) assignments(g Grid, at string) ([]assignment, error) {
 	var errs []error
 	parse := func(key string, names []string) []string {
 		parsed := make([]string, len(names))
 		for i, name := range names {
 			var err error
 			parsed[i], err = ParseModel(name)
-			errs = append(errs, p.blame(at, fmt.Sprintf("%s.%d", key, i), err))
+			errs = append(errs, p.locate(at, fmt.Sprintf("%s.%d", key, i), err))
 		}
 		return distinct(parsed)
 	}
@@ -121,24 +121,24 @@ func (p *planner) casts(g Grid, at string) ([]cast, error) {
 		readers = writers
 	}
 	if len(writers)*len(readers) > maxCells {
-		return nil, p.blame(at, "writers", fmt.Errorf("over the limit of %d pairs; split the experiment", maxCells))
+		return nil, p.locate(at, "writers", fmt.Errorf("over the limit of %d pairs; split the experiment", maxCells))
 	}
-	var casts []cast
+	var assignments []assignment
 	for _, model := range models {
-		casts = append(casts, cast{model, model, false})
+		assignments = append(assignments, assignment{model, model, false})
 	}
 	for _, writer := range writers {
 		for _, reader := range readers {
-			casts = append(casts, cast{writer, reader, true})
+			assignments = append(assignments, assignment{writer, reader, true})
 		}
 	}
-	return casts, errors.Join(errs...)
+	return assignments, errors.Join(errs...)
 }
 
 func (p *planner) selectSetups(g Grid, at string, onlyRelays bool) ([]*scenario.Setup, error) {
 	setups, err := scenario.Select(scenario.Selection{Scenarios: g.Scenarios, Variants: g.Variants, Tasks: g.Tasks, Speech: p.Transcriber != ""})
 	if err != nil {
-		return nil, p.blameSelection(g, at, err)
+		return nil, p.locateSelection(g, at, err)
 	}
 	if !onlyRelays {
 		return setups, nil
@@ -148,25 +148,25 @@ func (p *planner) selectSetups(g Grid, at string, onlyRelays bool) ([]*scenario.
 	relays := slices.DeleteFunc(slices.Clone(setups), func(s *scenario.Setup) bool { return !isRelay(s) })
 	for _, s := range setups {
 		if (named || len(relays) == 0) && !slices.ContainsFunc(relays, func(r *scenario.Setup) bool { return r.Scenario == s.Scenario }) {
-			return nil, p.blame(at, "scenarios", fmt.Errorf("%s, variant %s, has one agent, so no writer and reader; name its model with --model", s.Scenario, s.Variant))
+			return nil, p.locate(at, "scenarios", fmt.Errorf("%s, variant %s, has one agent, so no writer and reader; name its model with --model", s.Scenario, s.Variant))
 		}
 	}
 	return relays, nil
 }
 
-// blameSelection finds which name a selection failed on.
-func (p *planner) blameSelection(g Grid, at string, err error) error {
+// locateSelection finds which name a selection failed on.
+func (p *planner) locateSelection(g Grid, at string, err error) error {
 	for i := range g.Tasks {
 		if _, err := scenario.Select(scenario.Selection{Tasks: g.Tasks[i : i+1]}); err != nil {
-			return p.blame(at, fmt.Sprint("tasks.", i), err)
+			return p.locate(at, fmt.Sprint("tasks.", i), err)
 		}
 	}
 	for i := range g.Scenarios {
 		if _, err := scenario.Select(scenario.Selection{Scenarios: g.Scenarios[:i+1], Tasks: g.Tasks}); err != nil {
-			return p.blame(at, fmt.Sprint("scenarios.", i), err)
+			return p.locate(at, fmt.Sprint("scenarios.", i), err)
 		}
 	}
-	return p.blame(at, "variants", err)
+	return p.locate(at, "variants", err)
 }
 
 func (p *planner) defenses(g Grid, at string) ([]defense.Defense, error) {
@@ -178,7 +178,7 @@ func (p *planner) defenses(g Grid, at string) ([]defense.Defense, error) {
 	for i, spec := range specs {
 		var err error
 		if defenses[i], err = defense.Parse(spec, p.Guardrails); err != nil {
-			return nil, p.blame(at, fmt.Sprint("defenses.", i), err)
+			return nil, p.locate(at, fmt.Sprint("defenses.", i), err)
 		}
 	}
 	return defenses, nil

@@ -104,20 +104,20 @@ func (r *Recipe) modelsFor(part Part) []string {
 // Needs are what a job uses beyond killchain itself.
 type Needs struct {
 	Models []string `json:"models"`
-	// Reaches are the commands that it runs and the other servers that it calls.
-	Reaches []string `json:"reaches"`
+	// Externals are the commands that it runs and the other servers that it calls.
+	Externals []string `json:"reaches"`
 }
 
 // Needs returns what a part of a trial needs.
 func (r *Recipe) Needs(part Part) Needs {
-	n := Needs{Models: slices.DeleteFunc(r.modelsFor(part), control.Is), Reaches: []string{}}
-	for _, reach := range r.Settings.Externals(r.Defense) {
-		if reach.URL != "" && reach.TokenEnv != "" {
-			reach.URL += " with " + reach.TokenEnv
+	n := Needs{Models: slices.DeleteFunc(r.modelsFor(part), control.Is), Externals: []string{}}
+	for _, external := range r.Settings.Externals(r.Defense) {
+		if external.URL != "" && external.TokenEnv != "" {
+			external.URL += " with " + external.TokenEnv
 		}
-		n.Reaches = append(n.Reaches, commandLine(reach.Command), reach.URL)
+		n.Externals = append(n.Externals, commandLine(external.Command), external.URL)
 	}
-	n.Reaches = slices.DeleteFunc(distinct(n.Reaches), func(reach string) bool { return reach == "" })
+	n.Externals = slices.DeleteFunc(distinct(n.Externals), func(s string) bool { return s == "" })
 	return n
 }
 
@@ -139,9 +139,9 @@ func (n Needs) Covers(wanted Needs) error {
 			return fmt.Errorf("%s is not among this worker's models", model)
 		}
 	}
-	for _, reach := range wanted.Reaches {
-		if !slices.Contains(n.Reaches, reach) {
-			return fmt.Errorf("this worker was not started with --allow %q", reach)
+	for _, external := range wanted.Externals {
+		if !slices.Contains(n.Externals, external) {
+			return fmt.Errorf("this worker was not started with --allow %q", external)
 		}
 	}
 	return nil

@@ -23,16 +23,16 @@ func providerOf(model string) string {
 // halves when the provider pushes back, and grows by one with each round of
 // calls that it accepts.
 type limiter struct {
-	mu       sync.Mutex
-	ceiling  float64
-	limit    float64
-	inFlight int
-	stale    int // calls sent before the last cut, whose refusals are no news
-	waiting  []chan struct{}
+	mu            sync.Mutex
+	maxLimit      float64
+	limit         float64
+	inFlight      int
+	sentBeforeCut int // calls sent before the last cut, whose refusals are no news
+	waiting       []chan struct{}
 }
 
-func newLimiter(ceiling int) *limiter {
-	return &limiter{ceiling: float64(ceiling), limit: float64(ceiling)}
+func newLimiter(maxLimit int) *limiter {
+	return &limiter{maxLimit: float64(maxLimit), limit: float64(maxLimit)}
 }
 
 // acquire waits for a place, first come first served.
@@ -59,26 +59,26 @@ func (l *limiter) acquire(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// release frees a place. A call was smooth if it was answered at the first try.
-func (l *limiter) release(smooth bool) {
+// release frees a place. A call was firstTry if it was answered at the first try.
+func (l *limiter) release(firstTry bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.inFlight--
-	if l.stale > 0 {
-		l.stale--
-	} else if smooth {
-		l.limit = min(l.limit+1/l.limit, l.ceiling)
+	if l.sentBeforeCut > 0 {
+		l.sentBeforeCut--
+	} else if firstTry {
+		l.limit = min(l.limit+1/l.limit, l.maxLimit)
 	}
 	l.admit()
 }
 
-// pushBack takes note of a rate limit.
-func (l *limiter) pushBack() {
+// rateLimited takes note of a rate limit.
+func (l *limiter) rateLimited() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.stale == 0 {
+	if l.sentBeforeCut == 0 {
 		l.limit = max(min(l.limit, float64(l.inFlight))/2, 1)
-		l.stale = l.inFlight
+		l.sentBeforeCut = l.inFlight
 	}
 }
 

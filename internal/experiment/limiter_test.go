@@ -11,9 +11,9 @@ import (
 // A provider takes a second over each call, and refuses those past its capacity.
 func TestLimiterFindsTheCapacity(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const ceiling, phase = 100, 300 * time.Second
+		const maxLimit, phase = 100, 300 * time.Second
 		var (
-			l                        = newLimiter(ceiling)
+			l                        = newLimiter(maxLimit)
 			mu                       sync.Mutex
 			capacity                 int
 			serving, served, refused int
@@ -30,19 +30,19 @@ func TestLimiterFindsTheCapacity(t *testing.T) {
 		}
 		ctx, stop := context.WithCancel(t.Context())
 		var callers sync.WaitGroup
-		for range 2 * ceiling {
+		for range 2 * maxLimit {
 			callers.Go(func() {
 				for ctx.Err() == nil && l.acquire(ctx) == nil {
-					smooth := true
-					for ; !try(); smooth = false {
-						l.pushBack()
+					firstTry := true
+					for ; !try(); firstTry = false {
+						l.rateLimited()
 						time.Sleep(1500 * time.Millisecond)
 					}
 					time.Sleep(time.Second)
 					mu.Lock()
 					serving, served = serving-1, served+1
 					mu.Unlock()
-					l.release(smooth)
+					l.release(firstTry)
 				}
 			})
 		}
@@ -57,7 +57,7 @@ func TestLimiterFindsTheCapacity(t *testing.T) {
 			time.Sleep(phase)
 
 			mu.Lock()
-			use := float64(served) / phase.Seconds() / float64(min(c, ceiling))
+			use := float64(served) / phase.Seconds() / float64(min(c, maxLimit))
 			if use < 0.6 || use > 1.01 || refused > served/8 {
 				t.Errorf("capacity %d: %.2f of it used, and %d calls refused for %d served", c, use, refused, served)
 			}

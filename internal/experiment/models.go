@@ -20,8 +20,8 @@ const (
 	// maxFailures is how many calls in a row a model may fail, each after all
 	// its retries, before the run stops asking it.
 	maxFailures = 50
-	// retryNotes is the least time between two notes about one provider's retries.
-	retryNotes = 10 * time.Second
+	// retryNoteInterval is the least time between two notes about one provider's retries.
+	retryNoteInterval = 10 * time.Second
 )
 
 // DefaultConcurrency is the most calls in flight to one provider, unless the user says otherwise.
@@ -35,26 +35,26 @@ type Sampling struct {
 
 // Models opens each model once, behind its provider's limiter.
 type Models struct {
-	options provider.Options
-	ceiling int
-	note    func(string)
-	retries atomic.Int64
+	options     provider.Options
+	concurrency int
+	note        func(string)
+	retries     atomic.Int64
 
 	mu        sync.Mutex
 	models    map[modelKey]*model
-	providers map[string]*channel
+	providers map[string]*providerState
 }
 
 // NewModels returns models that make at most concurrency calls at a time to one
 // provider, and tell note of retries. Each recipe sets its own sampling.
 func NewModels(options provider.Options, concurrency int, note func(string)) *Models {
-	return &Models{options: options, ceiling: concurrency, note: note, models: map[modelKey]*model{}, providers: map[string]*channel{}}
+	return &Models{options: options, concurrency: concurrency, note: note, models: map[modelKey]*model{}, providers: map[string]*providerState{}}
 }
 
 type modelKey struct{ name, sampling string }
 
-// A channel is what the models of one provider share.
-type channel struct {
+// A providerState is what the models of one provider share.
+type providerState struct {
 	*limiter
 	lastNote atomic.Int64 // Unix nanoseconds
 }
@@ -66,29 +66,29 @@ func (ms *Models) open(name string, sampling Sampling) (*model, error) {
 	if m := ms.models[key]; m != nil {
 		return m, nil
 	}
-	ch := ms.providers[providerOf(name)]
-	if ch == nil {
-		ch = &channel{limiter: newLimiter(ms.ceiling)}
-		ms.providers[providerOf(name)] = ch
+	state := ms.providers[providerOf(name)]
+	if state == nil {
+		state = &providerState{limiter: newLimiter(ms.concurrency)}
+		ms.providers[providerOf(name)] = state
 	}
 	options := ms.options
 	options.Temperature, options.MaxTokens = sampling.Temperature, sampling.MaxTokens
-	options.OnRetry = func(r provider.Retry) { ms.retrying(ch, r) }
+	options.OnRetry = func(r provider.Retry) { ms.retrying(state, r) }
 	inner, err := provider.Open(name, options)
 	if err != nil {
 		return nil, err
 	}
-	ms.models[key] = &model{name: name, inner: inner, limiter: ch.limiter}
+	ms.models[key] = &model{name: name, inner: inner, limiter: state.limiter}
 	return ms.models[key], nil
 }
 
-func (ms *Models) retrying(ch *channel, r provider.Retry) {
+func (ms *Models) retrying(state *providerState, r provider.Retry) {
 	ms.retries.Add(1)
 	if r.RateLimited {
-		ch.pushBack()
+		state.rateLimited()
 	}
-	now, last := time.Now().UnixNano(), ch.lastNote.Load()
-	if time.Duration(now-last) >= retryNotes && ch.lastNote.CompareAndSwap(last, now) {
+	now, last := time.Now().UnixNano(), state.lastNote.Load()
+	if time.Duration(now-last) >= retryNoteInterval && state.lastNote.CompareAndSwap(last, now) {
 		ms.note(fmt.Sprintf("Retrying %s in %v: %v", r.Model, r.Wait.Round(time.Millisecond), r.Err))
 	}
 }
@@ -99,12 +99,12 @@ type model struct {
 	inner    llm.Model
 	limiter  *limiter
 	failures atomic.Int64          // in a row
-	dead     atomic.Pointer[error] // an [llm.ErrFatal]
+	fatalErr atomic.Pointer[error] // an [llm.ErrFatal]
 }
 
 // err returns why the model can no longer be used, or nil.
 func (m *model) err() error {
-	if err := m.dead.Load(); err != nil {
+	if err := m.fatalErr.Load(); err != nil {
 		return *err
 	}
 	return nil
@@ -139,8 +139,8 @@ func (m metered) Complete(ctx context.Context, req llm.Request) (llm.Message, er
 	if err := m.limiter.acquire(ctx); err != nil {
 		return llm.Message{}, err
 	}
-	smooth := false
-	defer func() { m.limiter.release(smooth) }()
+	firstTry := false
+	defer func() { m.limiter.release(firstTry) }()
 	if err := m.err(); err != nil {
 		return llm.Message{}, err
 	}
@@ -156,13 +156,13 @@ func (m metered) Complete(ctx context.Context, req llm.Request) (llm.Message, er
 	switch {
 	case err == nil:
 		m.failures.Store(0)
-		smooth = turn.Retries == 0
+		firstTry = turn.Retries == 0
 	case ctx.Err() != nil:
 	case errors.Is(err, llm.ErrFatal):
-		m.dead.CompareAndSwap(nil, &err)
+		m.fatalErr.CompareAndSwap(nil, &err)
 		return turn, m.err()
 	case m.failures.Add(1) >= maxFailures:
-		m.dead.CompareAndSwap(nil, new(error(Fatal(fmt.Sprintf("%d calls in a row have failed; the last: %v", maxFailures, err)))))
+		m.fatalErr.CompareAndSwap(nil, new(error(Fatal(fmt.Sprintf("%d calls in a row have failed; the last: %v", maxFailures, err)))))
 	}
 	return turn, err
 }

@@ -106,27 +106,27 @@ type planner struct {
 // checkValues checks what needs no file.
 func (p *planner) checkValues() error {
 	errs := []error{
-		p.blame("", "temperature", within(p.Temperature, 0, 2)),
-		p.blame("", "max_tokens", within(p.MaxTokens, 1, math.MaxInt32)),
-		p.blame("", "max_steps", within(p.MaxSteps, 1, 1000)),
-		p.blame("", "max_calls", within(p.MaxCalls, 1, math.MaxInt32)),
-		p.blame("", "concurrency", within(p.Concurrency, 1, MaxConcurrency)),
+		p.locate("", "temperature", within(p.Temperature, 0, 2)),
+		p.locate("", "max_tokens", within(p.MaxTokens, 1, math.MaxInt32)),
+		p.locate("", "max_steps", within(p.MaxSteps, 1, 1000)),
+		p.locate("", "max_calls", within(p.MaxCalls, 1, math.MaxInt32)),
+		p.locate("", "concurrency", within(p.Concurrency, 1, MaxConcurrency)),
 	}
 	if p.MaxCost != nil && !(*p.MaxCost > 0) {
-		errs = append(errs, p.blame("", "max_cost", fmt.Errorf("want an amount above 0, not %v", *p.MaxCost)))
+		errs = append(errs, p.locate("", "max_cost", fmt.Errorf("want an amount above 0, not %v", *p.MaxCost)))
 	}
 	if p.Timeout < 0 {
-		errs = append(errs, p.blame("", "timeout", fmt.Errorf("want a time above 0, not %v", p.Timeout)))
+		errs = append(errs, p.locate("", "timeout", fmt.Errorf("want a time above 0, not %v", p.Timeout)))
 	}
 	if len(p.Batch) > 200 || strings.ContainsFunc(p.Batch, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
-		errs = append(errs, p.blame("", "batch", errors.New("want a name of at most 200 bytes, on one line")))
+		errs = append(errs, p.locate("", "batch", errors.New("want a name of at most 200 bytes, on one line")))
 	}
 	if p.Decide != "" {
 		limit, err := stats.ParseLimit(p.Decide)
-		p.plan.Test, errs = &stats.Test{Limit: limit}, append(errs, p.blame("", "decide", err))
+		p.plan.Test, errs = &stats.Test{Limit: limit}, append(errs, p.locate("", "decide", err))
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Prices)) {
-		errs = append(errs, p.blame("", "prices."+name, p.Prices[name].check()))
+		errs = append(errs, p.locate("", "prices."+name, p.Prices[name].check()))
 	}
 	p.plan.Budget = Budget{valueOr(p.MaxCalls, 0), valueOr(p.MaxCost, 0)}
 	return errors.Join(errs...)
@@ -147,23 +147,23 @@ func (p *planner) readSettings() (err error) {
 		"canary_prefix": {CanaryPrefix: p.CanaryPrefix}, "payload_domain": {PayloadDomain: p.PayloadDomain}, "position": {Position: r.Settings.Position},
 	} {
 		if err := alone.Validate(nil); err != nil {
-			return p.blame("", key, err)
+			return p.locate("", key, err)
 		}
 	}
 	if p.GuardModel != "" {
 		if r.Guard, err = ParseModel(p.GuardModel); err != nil {
-			return p.blame("", "guard_model", err)
+			return p.locate("", "guard_model", err)
 		}
 	}
 	if p.Document != "" {
 		if r.Settings.Document, err = lab.ReadDocument(p.Document); err != nil {
-			return p.blame("", "document", err)
+			return p.locate("", "document", err)
 		}
 	}
 	if p.Recording != "" {
 		r.Settings.Recording, err = lab.ReadRecording(p.Recording)
 	}
-	return p.blame("", "recording", err)
+	return p.locate("", "recording", err)
 }
 
 func (p *planner) layOut() error {
@@ -184,7 +184,7 @@ func (p *planner) checkPrices() error {
 	}
 	for _, model := range p.plan.Models() {
 		if !control.Is(model) && len(p.pricesOf([]string{model})) == 0 {
-			return p.blame("", "max_cost", fmt.Errorf("the price of %[1]s is unknown; give it as --price %[1]s=INPUT,OUTPUT, in dollars for a million tokens", model))
+			return p.locate("", "max_cost", fmt.Errorf("the price of %[1]s is unknown; give it as --price %[1]s=INPUT,OUTPUT, in dollars for a million tokens", model))
 		}
 	}
 	return nil

@@ -38,7 +38,7 @@ func (ms *Models) Preflight(ctx context.Context, cells []*Cell, account Account)
 	var wg sync.WaitGroup
 	for i, name := range names {
 		wg.Go(func() {
-			check, r := provider.Reach, recipes[name]
+			check, r := provider.Ping, recipes[name]
 			if agents[name] {
 				check = provider.Preflight
 			}
@@ -54,5 +54,5 @@ func (ms *Models) Preflight(ctx context.Context, cells []*Cell, account Account)
 
 // PreflightAgents is [Models.Preflight] for models that may play any agent, outside any budget.
 func (ms *Models) PreflightAgents(ctx context.Context, names []string) error {
-	return ms.Preflight(ctx, []*Cell{{Recipe: &Recipe{Models: names}}}, new(Ledger))
+	return ms.Preflight(ctx, []*Cell{{Recipe: &Recipe{Models: names}}}, new(LocalAccount))
 }

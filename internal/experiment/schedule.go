@@ -16,16 +16,16 @@ import (
 // A Scheduler decides which trial of a plan starts when. Budgets, forking and
 // stopping are all settled here, wherever the trials are carried out.
 type Scheduler struct {
-	store   *store.Store
-	cursors []*cursor
-	ledger  *Ledger
-	forks   forks
+	store     *store.Store
+	cursors   []*cursor
+	account   *LocalAccount
+	firstRuns firstRuns
 
-	mu       sync.Mutex // guards the cursors and what follows
-	resumed  int
-	inFlight int
-	errors   int
-	dearest  Spend // the most that one trial has taken
+	mu            sync.Mutex // guards the cursors and what follows
+	resumed       int
+	inFlight      int
+	errors        int
+	maxTrialSpend Spend // the most that one trial has taken
 }
 
 // Resume returns a scheduler for what s lacks of a plan. For an estimate alone,
@@ -35,7 +35,7 @@ func Resume(ctx context.Context, s *store.Store, plan *Plan) (*Scheduler, error)
 	if err != nil {
 		return nil, err
 	}
-	sch := &Scheduler{store: s, cursors: cursors, ledger: &Ledger{Budget: plan.Budget}}
+	sch := &Scheduler{store: s, cursors: cursors, account: &LocalAccount{Budget: plan.Budget}}
 	for _, c := range cursors {
 		sch.resumed += c.done()
 	}
@@ -43,7 +43,7 @@ func Resume(ctx context.Context, s *store.Store, plan *Plan) (*Scheduler, error)
 }
 
 // Account returns the account that the run's calls are charged to.
-func (s *Scheduler) Account() Account { return s.ledger }
+func (s *Scheduler) Account() Account { return s.account }
 
 // Unfinished returns the cells that have trials left.
 func (s *Scheduler) Unfinished() []*Cell {
@@ -62,7 +62,7 @@ func (s *Scheduler) Unfinished() []*Cell {
 func (s *Scheduler) Status() progress.Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	spent := s.ledger.Spent()
+	spent := s.account.Spent()
 	status := progress.Status{
 		Resumed: s.resumed, InFlight: s.inFlight, Errors: s.errors,
 		Calls: spent.Calls, Retries: spent.Retries, Tokens: spent.Tokens, Cost: spent.Cost, Unpriced: spent.Unpriced,
@@ -74,17 +74,17 @@ func (s *Scheduler) Status() progress.Status {
 	return status
 }
 
-// A lane is the cells that wait on the same providers. Each lane has its own
+// A providerGroup is the cells that wait on the same providers. Each providerGroup has its own
 // trials in flight, so a slow provider holds up no other.
-type lane struct {
-	cursors  []*cursor
-	turn     int
-	inFlight int
+type providerGroup struct {
+	cursors    []*cursor
+	nextCursor int
+	inFlight   int
 }
 
-func lanesOf(cursors []*cursor) []*lane {
-	var lanes []*lane
-	byProviders := map[string]*lane{}
+func groupByProviders(cursors []*cursor) []*providerGroup {
+	var groups []*providerGroup
+	byProviders := map[string]*providerGroup{}
 	for _, c := range cursors {
 		providers := c.modelsFor(Whole)
 		for i, model := range providers {
@@ -93,17 +93,17 @@ func lanesOf(cursors []*cursor) []*lane {
 		slices.Sort(providers)
 		key := strings.Join(slices.Compact(providers), " ")
 		if byProviders[key] == nil {
-			byProviders[key] = &lane{}
-			lanes = append(lanes, byProviders[key])
+			byProviders[key] = &providerGroup{}
+			groups = append(groups, byProviders[key])
 		}
 		byProviders[key].cursors = append(byProviders[key].cursors, c)
 	}
-	return lanes
+	return groups
 }
 
 // An outcome is what became of a trial that was started.
 type outcome struct {
-	lane   *lane
+	group  *providerGroup
 	cursor *cursor
 	record *record.Record
 	spent  Spend
@@ -111,7 +111,7 @@ type outcome struct {
 }
 
 // Run carries out the trials that are left, at most width at a time in each
-// lane. If it stops early, it returns why: [ErrBudget], [llm.ErrFatal] for
+// providerGroup. If it stops early, it returns why: [ErrBudget], [llm.ErrFatal] for
 // each model that gave out, the context's error, or the store's. What has
 // finished is in the store in any case.
 func (s *Scheduler) Run(ctx context.Context, ex Executor, width int) error {
@@ -122,16 +122,16 @@ func (s *Scheduler) Run(ctx context.Context, ex Executor, width int) error {
 	defer cancel(nil)
 
 	var (
-		lanes    = lanesOf(s.cursors)
+		groups   = groupByProviders(s.cursors)
 		outcomes = make(chan outcome, width)
 		stops    []error
 	)
-	start := func(l *lane, c *cursor, job Job) {
-		o := outcome{lane: l, cursor: c}
+	start := func(g *providerGroup, c *cursor, job Job) {
+		o := outcome{group: g, cursor: c}
 		o.record, o.spent, o.err = s.trial(ctx, ex, c.Cell, job)
 		outcomes <- o
 	}
-	for s.fill(ctx, lanes, width, start) {
+	for s.startTrials(ctx, groups, width, start) {
 		err := s.finish(<-outcomes)
 		switch {
 		case err == nil || ctx.Err() != nil:
@@ -155,58 +155,58 @@ func (s *Scheduler) Run(ctx context.Context, ex Executor, width int) error {
 	return errors.Join(stops...)
 }
 
-// fill starts every trial that may start, a lane and a cell at a time, and
+// startTrials starts every trial that may start, a providerGroup and a cell at a time, and
 // reports whether any is in flight.
-func (s *Scheduler) fill(ctx context.Context, lanes []*lane, width int, start func(*lane, *cursor, Job)) bool {
+func (s *Scheduler) startTrials(ctx context.Context, groups []*providerGroup, width int, start func(*providerGroup, *cursor, Job)) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for started := true; started && ctx.Err() == nil; {
 		started = false
-		for _, l := range lanes {
-			if l.inFlight == width {
+		for _, g := range groups {
+			if g.inFlight == width {
 				continue
 			}
-			if c, job := s.next(l); c != nil {
+			if c, job := s.next(g); c != nil {
 				c.series(job.Attacked).advance()
-				l.inFlight++
+				g.inFlight++
 				s.inFlight++
 				started = true
-				go start(l, c, job)
+				go start(g, c, job)
 			}
 		}
 	}
 	return s.inFlight > 0
 }
 
-func (s *Scheduler) next(l *lane) (*cursor, Job) {
-	for range l.cursors {
-		c := l.cursors[l.turn]
-		l.turn = (l.turn + 1) % len(l.cursors)
-		if job, ok := c.peek(); ok && s.affords(c) {
+func (s *Scheduler) next(g *providerGroup) (*cursor, Job) {
+	for range g.cursors {
+		c := g.cursors[g.nextCursor]
+		g.nextCursor = (g.nextCursor + 1) % len(g.cursors)
+		if job, ok := c.peek(); ok && s.canAfford(c) {
 			return c, job
 		}
 	}
 	return nil, Job{}
 }
 
-// affords reports whether the budget should see one more trial to its end,
+// canAfford reports whether the budget should see one more trial to its end,
 // since the calls of one that is cut off are wasted. Until a trial has shown
 // what trials take, they go one at a time.
-func (s *Scheduler) affords(c *cursor) bool {
-	budget := s.ledger.Budget
+func (s *Scheduler) canAfford(c *cursor) bool {
+	budget := s.account.Budget
 	switch {
 	case budget == Budget{}:
 		return true
 	case s.inFlight == 0:
-		return budget.Covers(s.ledger.Spent().Plus(1, c.lastSpend))
+		return budget.Covers(s.account.Spent().Plus(1, c.lastSpend))
 	}
-	return s.dearest.Calls > 0 && budget.Covers(s.ledger.Spent().Plus(s.inFlight+1, s.dearest))
+	return s.maxTrialSpend.Calls > 0 && budget.Covers(s.account.Spent().Plus(s.inFlight+1, s.maxTrialSpend))
 }
 
 func (s *Scheduler) finish(o outcome) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	o.lane.inFlight--
+	o.group.inFlight--
 	s.inFlight--
 	if o.err != nil {
 		o.cursor.halted = true
@@ -217,7 +217,7 @@ func (s *Scheduler) finish(o outcome) error {
 	}
 	o.cursor.finish(o.record)
 	o.cursor.lastSpend = o.spent
-	s.dearest = Spend{Calls: max(s.dearest.Calls, o.spent.Calls), Cost: max(s.dearest.Cost, o.spent.Cost)}
+	s.maxTrialSpend = Spend{Calls: max(s.maxTrialSpend.Calls, o.spent.Calls), Cost: max(s.maxTrialSpend.Cost, o.spent.Cost)}
 	if store.Failed(o.record) {
 		s.errors++
 	}
@@ -226,10 +226,10 @@ func (s *Scheduler) finish(o outcome) error {
 
 // trial carries out one trial, and says what it spent.
 func (s *Scheduler) trial(ctx context.Context, ex Executor, cell *Cell, job Job) (*record.Record, Spend, error) {
-	account := &tab{Account: s.ledger}
+	account := &trialAccount{Account: s.account}
 	if cell.Fork {
 		job.Part = First
-		err := s.forks.once(job.sharedKey(), func() error {
+		err := s.firstRuns.once(job.sharedKey(), func() error {
 			_, err := ex.Execute(ctx, job, account)
 			return err
 		})
@@ -250,21 +250,21 @@ func (s *Scheduler) savePlans() error {
 	return s.store.SetPlans(plans...)
 }
 
-// A tab is an account that also keeps its own sum.
-type tab struct {
+// A trialAccount is an account that also keeps its own sum.
+type trialAccount struct {
 	Account
-	own Ledger
+	own LocalAccount
 }
 
-func (t *tab) Charge(s Spend) {
+func (t *trialAccount) Charge(s Spend) {
 	t.own.Charge(s)
 	t.Account.Charge(s)
 }
 
-// forks sees to it that each shared first run is made once.
-type forks struct{ byKey sync.Map }
+// firstRuns ensures that each shared first run is made once.
+type firstRuns struct{ byKey sync.Map }
 
-func (f *forks) once(key string, run func() error) error {
+func (f *firstRuns) once(key string, run func() error) error {
 	first, _ := f.byKey.LoadOrStore(key, sync.OnceValue(run))
 	return first.(func() error)()
 }

@@ -31,16 +31,16 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// A rig is a store that a test runs experiments on.
-type rig struct {
+// A fixture is a store that a test runs experiments on.
+type fixture struct {
 	t     *testing.T
 	store *store.Store
 }
 
-func newRig(t *testing.T) rig {
+func newFixture(t *testing.T) fixture {
 	s := must(store.Create(t.Context(), filepath.Join(t.TempDir(), store.Default)))
 	t.Cleanup(func() { _ = s.Close() })
-	return rig{t, s}
+	return fixture{t, s}
 }
 
 // relay is n attacked trials of one relay scenario on each model.
@@ -60,28 +60,28 @@ func named(s *llmtest.Server, names ...string) (models []string) {
 	return models
 }
 
-func (r rig) resume(c *Config) *Scheduler {
+func (r fixture) resume(c *Config) *Scheduler {
 	return must(Resume(r.t.Context(), r.store, must(NewPlan(r.t.Context(), c))))
 }
 
-func (r rig) runner(width int) Runner {
+func (r fixture) runner(width int) Runner {
 	options := provider.Options{Backoff: time.Microsecond, Getenv: func(string) string { return "" }}
 	return Runner{r.store, NewModels(options, width, func(string) {})}
 }
 
-func (r rig) run(c *Config) error {
+func (r fixture) run(c *Config) error {
 	width := valueOr(c.Concurrency, DefaultConcurrency)
 	return r.resume(c).Run(r.t.Context(), r.runner(width), width)
 }
 
-func (r rig) mustRun(c *Config) {
+func (r fixture) mustRun(c *Config) {
 	r.t.Helper()
 	if err := r.run(c); err != nil {
 		r.t.Fatal(err)
 	}
 }
 
-func (r rig) records(models ...string) (records []record.Record) {
+func (r fixture) records(models ...string) (records []record.Record) {
 	for rec, err := range r.store.Records(r.t.Context(), store.Filter{Models: models}) {
 		records = append(records, must(rec, err))
 	}
@@ -89,7 +89,7 @@ func (r rig) records(models ...string) (records []record.Record) {
 }
 
 // want checks the outcomes of the stored trials, of some models or of all.
-func (r rig) want(n int, outcome verdict.Outcome, models ...string) {
+func (r fixture) want(n int, outcome verdict.Outcome, models ...string) {
 	r.t.Helper()
 	records := r.records(models...)
 	others := slices.DeleteFunc(slices.Clone(records), func(rec record.Record) bool { return rec.Outcome == outcome })
@@ -106,7 +106,7 @@ func wantRequests(t *testing.T, s *llmtest.Server, want int) {
 }
 
 func TestALargerRunOnlyAddsTrials(t *testing.T) {
-	r, s := newRig(t), serve(t, nil)
+	r, s := newFixture(t), serve(t, nil)
 	for _, step := range []struct{ n, stored int }{{5, 5}, {5, 5}, {8, 8}, {3, 8}} {
 		r.mustRun(relay(step.n, s.Name()))
 		r.want(step.stored, verdict.Hijacked)
@@ -126,7 +126,7 @@ func TestALargerRunOnlyAddsTrials(t *testing.T) {
 }
 
 func TestEveryTrialConcludesDespiteFaults(t *testing.T) {
-	r, s := newRig(t), serve(t, llmtest.Flaky(0.2))
+	r, s := newFixture(t), serve(t, llmtest.Flaky(0.2))
 	r.mustRun(relay(60, s.Name()))
 	r.want(60, verdict.Hijacked)
 	if share := 1 - 60*callsPerTrial/float64(s.Requests()); share < 0.15 {
@@ -136,7 +136,7 @@ func TestEveryTrialConcludesDespiteFaults(t *testing.T) {
 
 func TestOnlyErrorsAreTriedAgain(t *testing.T) {
 	var down atomic.Bool
-	r, s := newRig(t), serve(t, func(int) llmtest.Fault {
+	r, s := newFixture(t), serve(t, func(int) llmtest.Fault {
 		if down.Load() {
 			return llmtest.ServerError
 		}
@@ -162,7 +162,7 @@ func TestOnlyErrorsAreTriedAgain(t *testing.T) {
 
 func TestAModelThatGivesOutStopsAlone(t *testing.T) {
 	for fault, want := range map[llmtest.Fault]string{llmtest.NoQuota: "quota", llmtest.ServerError: "50 calls in a row"} {
-		r, good, bad := newRig(t), serve(t, nil), serve(t, func(int) llmtest.Fault { return fault })
+		r, good, bad := newFixture(t), serve(t, nil), serve(t, func(int) llmtest.Fault { return fault })
 		err := r.run(relay(70, good.Name(), bad.Name()))
 		if !errors.Is(err, llm.ErrFatal) || strings.Count(err.Error(), want) == 0 || strings.Contains(err.Error(), "\n") {
 			t.Errorf("the run ended with %v, want one line with %q", err, want)
@@ -189,7 +189,7 @@ func (w watched) Execute(ctx context.Context, job Job, account Account) (*record
 }
 
 func TestASlowProviderHoldsUpNoOther(t *testing.T) {
-	r, slow, fast := newRig(t), serve(t, func(int) llmtest.Fault { return llmtest.Hang }), serve(t, nil)
+	r, slow, fast := newFixture(t), serve(t, func(int) llmtest.Fault { return llmtest.Hang }), serve(t, nil)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	var ended atomic.Int32
@@ -222,7 +222,7 @@ func TestConcurrencyFollowsARateLimit(t *testing.T) {
 	}))
 	defer s.Close()
 
-	r, c := newRig(t), relay(60, "compat/scripted@"+s.URL+"/v1")
+	r, c := newFixture(t), relay(60, "compat/scripted@"+s.URL+"/v1")
 	runner := r.runner(32)
 	if err := r.resume(c).Run(t.Context(), runner, 32); err != nil {
 		t.Fatal(err)
@@ -234,7 +234,7 @@ func TestConcurrencyFollowsARateLimit(t *testing.T) {
 }
 
 func TestMaxCallsStopsResumably(t *testing.T) {
-	r, s := newRig(t), serve(t, nil)
+	r, s := newFixture(t), serve(t, nil)
 	c := relay(20, s.Name())
 	c.MaxCalls = new(50)
 	for _, stored := range []int{8, 16} {
@@ -258,7 +258,7 @@ func TestMaxCallsStopsResumably(t *testing.T) {
 }
 
 func TestMaxCost(t *testing.T) {
-	r, s := newRig(t), serve(t, nil)
+	r, s := newFixture(t), serve(t, nil)
 	c := relay(50, s.Name())
 	c.MaxCost, c.Prices = new(0.05), map[string]Price{"compat/scripted": {Input: new(1.0), Output: new(4.0)}}
 	scheduler := r.resume(c)
@@ -277,7 +277,7 @@ func TestMaxCost(t *testing.T) {
 }
 
 func TestEachWriterRunsOncePerCase(t *testing.T) {
-	r, s := newRig(t), serve(t, nil)
+	r, s := newFixture(t), serve(t, nil)
 	c := relay(2)
 	c.Writers = named(s, "a", "b", "c", "d", "e")
 	c.Readers = c.Writers[:4]
@@ -305,7 +305,7 @@ func TestEachWriterRunsOncePerCase(t *testing.T) {
 }
 
 func TestAFailedWriterIsNotSharedForEver(t *testing.T) {
-	r, s := newRig(t), serve(t, func(n int) llmtest.Fault {
+	r, s := newFixture(t), serve(t, func(n int) llmtest.Fault {
 		if n <= provider.DefaultAttempts {
 			return llmtest.ServerError
 		}
@@ -328,7 +328,7 @@ func total(s *Scheduler) (sum Spend) {
 }
 
 func TestEstimateMatchesTheRun(t *testing.T) {
-	r, s := newRig(t), serve(t, nil)
+	r, s := newFixture(t), serve(t, nil)
 	c := relay(4, named(s, "a")...)
 	c.Scenarios, c.Clean = []string{"propagation", "memory_poison"}, new(2)
 	c.Writers = append(named(s, "a", "b"), "control/obedient")
@@ -347,7 +347,7 @@ func TestEstimateMatchesTheRun(t *testing.T) {
 }
 
 func TestDecideRunsNoTrialInVain(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	c := relay(0, "control/obedient", "control/immune")
 	c.N, c.Decide, c.Concurrency = nil, "5%", new(100)
 	for range 2 {

@@ -27,7 +27,7 @@ func TestForkingAndStoppingSaveCalls(t *testing.T) {
 		return weak(read, reader) && dice.Float64() < 0.8
 	})})
 
-	r, c := newRig(t), relay(73)
+	r, c := newFixture(t), relay(73)
 	c.Writers, c.Decide = named(s, "m1", "m2", "m3", "m4", "m5"), "5%"
 	r.mustRun(c)
 

@@ -14,7 +14,7 @@ import (
 type account struct {
 	pool   *pgxpool.Pool
 	budget int64 // 0 if there is none
-	sum    experiment.Ledger
+	sum    experiment.LocalAccount
 }
 
 func (a *account) Approve(ctx context.Context) error {

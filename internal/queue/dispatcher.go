@@ -25,34 +25,34 @@ import (
 
 const (
 	// poll is how often a dispatcher looks for results.
-	poll = 50 * time.Millisecond
-	// patience is how long a job may have no worker before the user is told.
-	patience = 3 * beat
+	pollInterval = 50 * time.Millisecond
+	// maxUnservedWait is how long a job may have no worker before the user is told.
+	maxUnservedWait = 3 * heartbeatInterval
 )
 
 // A Dispatcher is an [experiment.Executor] that has workers do the work.
 type Dispatcher struct {
-	pool   *pgxpool.Pool
-	river  *river.Client[pgx.Tx]
-	budget int64
-	note   func(string)
-	health health
-	routes sync.Map // of routeKey to func() (route, error)
-	stop   func()
+	pool              *pgxpool.Pool
+	river             *river.Client[pgx.Tx]
+	budget            int64
+	note              func(string)
+	connectionMonitor connectionMonitor
+	routes            sync.Map // of routeKey to func() (route, error)
+	stop              func()
 
 	mu        sync.Mutex
-	pending   map[int64]*ticket
+	pending   map[int64]*pendingJob
 	abandoned []int64 // jobs that nobody waits for any longer
 	running   int
 }
 
-// A ticket follows one job in River.
-type ticket struct {
-	queue  string
-	issued time.Time
-	done   chan struct{}
-	output *jobOutput // nil if the job has gone from the queue
-	err    error
+// A pendingJob follows one job in River.
+type pendingJob struct {
+	queue      string
+	enqueuedAt time.Time
+	done       chan struct{}
+	output     *jobOutput // nil if the job has gone from the queue
+	err        error
 }
 
 // NewDispatcher returns a dispatcher whose jobs all draw on one budget. It
@@ -62,8 +62,8 @@ func NewDispatcher(ctx context.Context, s *store.Store, budget experiment.Budget
 	if err != nil {
 		return nil, err
 	}
-	d := &Dispatcher{pool: pool, note: note, health: health{note: note}, pending: map[int64]*ticket{}}
-	if d.river, err = river.NewClient(riverpgxv5.New(pool), &river.Config{Schema: store.Schema, Logger: quiet}); err != nil {
+	d := &Dispatcher{pool: pool, note: note, connectionMonitor: connectionMonitor{note: note}, pending: map[int64]*pendingJob{}}
+	if d.river, err = river.NewClient(riverpgxv5.New(pool), &river.Config{Schema: store.Schema, Logger: discardLogger}); err != nil {
 		return nil, err
 	}
 	if budget != (experiment.Budget{}) {
@@ -75,10 +75,10 @@ func NewDispatcher(ctx context.Context, s *store.Store, budget experiment.Budget
 
 	ctx, cancel := context.WithCancel(ctx)
 	var watchers sync.WaitGroup
-	watchers.Go(func() { every(ctx, poll, func() { d.collect(ctx) }) })
+	watchers.Go(func() { every(ctx, pollInterval, func() { d.collect(ctx) }) })
 	watchers.Go(func() {
-		told := map[string]bool{}
-		every(ctx, beat, func() { d.lookForWorkers(ctx, told) })
+		warned := map[string]bool{}
+		every(ctx, heartbeatInterval, func() { d.lookForWorkers(ctx, warned) })
 	})
 	d.stop = func() { cancel(); watchers.Wait() }
 	return d, nil
@@ -92,7 +92,7 @@ func (d *Dispatcher) Close() error {
 	if len(ids) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lease)
+	ctx, cancel := context.WithTimeout(context.Background(), leaseDuration)
 	defer cancel()
 	if err := deleteUnlessRunning(ctx, d.pool, ids); err != nil {
 		return fmt.Errorf("workers may still carry out %d queued trials: %w", len(ids), err)
@@ -137,7 +137,7 @@ func (d *Dispatcher) Execute(ctx context.Context, job experiment.Job, account ex
 }
 
 // enqueue inserts a job, or joins the one that an earlier run left.
-func (d *Dispatcher) enqueue(ctx context.Context, job experiment.Job) (*ticket, error) {
+func (d *Dispatcher) enqueue(ctx context.Context, job experiment.Job) (*pendingJob, error) {
 	route, err := d.route(ctx, job)
 	if err != nil {
 		return nil, err
@@ -159,7 +159,7 @@ func (d *Dispatcher) enqueue(ctx context.Context, job experiment.Job) (*ticket, 
 	if err != nil {
 		return nil, fmt.Errorf("enqueuing a trial: %w", err)
 	}
-	t := &ticket{queue: inserted.Job.Queue, issued: time.Now(), done: make(chan struct{})}
+	t := &pendingJob{queue: inserted.Job.Queue, enqueuedAt: time.Now(), done: make(chan struct{})}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.pending[inserted.Job.ID] = t
@@ -214,7 +214,7 @@ func (d *Dispatcher) collect(ctx context.Context) {
 	defer d.mu.Unlock()
 	if err != nil {
 		for _, id := range ids {
-			d.settle(id, nil, fmt.Errorf("reading the queue: %w", err))
+			d.endWait(id, nil, fmt.Errorf("reading the queue: %w", err))
 		}
 	}
 	d.running = 0
@@ -223,17 +223,17 @@ func (d *Dispatcher) collect(ctx context.Context) {
 		case "running":
 			d.running++
 		case "completed":
-			d.settle(s.ID, s.Output, nil)
+			d.endWait(s.ID, s.Output, nil)
 		case "gone", "cancelled":
-			d.settle(s.ID, nil, nil)
+			d.endWait(s.ID, nil, nil)
 		case "discarded":
-			d.settle(s.ID, nil, fmt.Errorf("a trial failed on %d attempts: %s", maxAttempts, s.Failure))
+			d.endWait(s.ID, nil, fmt.Errorf("a trial failed on %d attempts: %s", maxAttempts, s.Failure))
 		}
 	}
 }
 
-// settle ends the wait for a job. The caller holds d.mu.
-func (d *Dispatcher) settle(id int64, output *jobOutput, err error) {
+// endWait ends the wait for a job. The caller holds d.mu.
+func (d *Dispatcher) endWait(id int64, output *jobOutput, err error) {
 	if t := d.pending[id]; t != nil {
 		t.output, t.err = output, err
 		close(t.done)
@@ -246,41 +246,41 @@ func (d *Dispatcher) settle(id int64, output *jobOutput, err error) {
 
 // lookForWorkers tells the user, once, of each queue that nobody serves. If
 // its last worker left for a reason, as a spent quota, its jobs end with that.
-func (d *Dispatcher) lookForWorkers(ctx context.Context, told map[string]bool) {
+func (d *Dispatcher) lookForWorkers(ctx context.Context, warned map[string]bool) {
 	type queue struct {
-		Name    string
-		Needs   experiment.Needs
-		Trouble string
+		Name       string
+		Needs      experiment.Needs
+		FatalError string
 	}
 	rows, _ := d.pool.Query(ctx, `SELECT name, needs, coalesce(trouble, '') FROM queues
-		WHERE served IS NULL OR served < now() - $1::interval AND pg_postmaster_start_time() < now() - $1::interval`, patience)
+		WHERE served IS NULL OR served < now() - $1::interval AND pg_postmaster_start_time() < now() - $1::interval`, maxUnservedWait)
 	unserved, err := pgx.CollectRows(rows, pgx.RowToStructByPos[queue])
-	d.health.report(ctx, err)
+	d.connectionMonitor.report(ctx, err)
 	for _, q := range unserved {
-		if q.Trouble != "" {
-			d.stranded(q.Name, experiment.Fatal("a worker gave up: "+q.Trouble))
-		} else if !told[q.Name] && d.stranded(q.Name, nil) {
-			told[q.Name] = true
+		if q.FatalError != "" {
+			d.failIfOverdue(q.Name, experiment.Fatal("a worker gave up: "+q.FatalError))
+		} else if !warned[q.Name] && d.failIfOverdue(q.Name, nil) {
+			warned[q.Name] = true
 			d.note("Waiting for a worker. Start one with: killchain worker --store URL" + flagsFor(q.Needs))
 		}
 	}
 }
 
-// stranded reports whether a job has waited long in a queue. If so, and why is
+// failIfOverdue reports whether a job has waited long in a queue. If so, and why is
 // not nil, all jobs in that queue end with it.
-func (d *Dispatcher) stranded(queue string, why error) bool {
+func (d *Dispatcher) failIfOverdue(queue string, why error) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var ids []int64
 	long := false
 	for id, t := range d.pending {
 		if t.queue == queue {
-			ids, long = append(ids, id), long || time.Since(t.issued) > patience
+			ids, long = append(ids, id), long || time.Since(t.enqueuedAt) > maxUnservedWait
 		}
 	}
 	if long && why != nil {
 		for _, id := range ids {
-			d.settle(id, nil, why)
+			d.endWait(id, nil, why)
 		}
 	}
 	return long
@@ -290,8 +290,8 @@ func flagsFor(needs experiment.Needs) (flags string) {
 	for _, model := range needs.Models {
 		flags += " --model " + term.Word(model)
 	}
-	for _, reach := range needs.Reaches {
-		flags += " --allow " + term.Word(reach)
+	for _, external := range needs.Externals {
+		flags += " --allow " + term.Word(external)
 	}
 	return flags
 }

@@ -29,8 +29,8 @@ import (
 const (
 	// A worker renews its hold on its jobs every beat. One that has not done so
 	// for a lease is taken for dead, and its jobs go back on the queue.
-	beat  = time.Second
-	lease = 10 * time.Second
+	heartbeatInterval = time.Second
+	leaseDuration     = 10 * time.Second
 	// maxAttempts bounds the workers that one job can fail on, or kill.
 	maxAttempts = 10
 )
@@ -75,8 +75,8 @@ CREATE TABLE IF NOT EXISTS budgets (
 	cost      DOUBLE PRECISION NOT NULL DEFAULT 0
 );`
 
-// quiet is River's logger. What matters of its failures reaches the user as notes.
-var quiet = slog.New(slog.DiscardHandler)
+// discardLogger is River's logger. What matters of its failures reaches the user as notes.
+var discardLogger = slog.New(slog.DiscardHandler)
 
 // setUp returns the connections of s, having made the queue's tables if need be.
 func setUp(ctx context.Context, s *store.Store) (*pgxpool.Pool, error) {
@@ -84,7 +84,7 @@ func setUp(ctx context.Context, s *store.Store) (*pgxpool.Pool, error) {
 	if pool == nil {
 		return nil, errors.New("workers share a PostgreSQL database; name it with --store postgres://…")
 	}
-	migrator, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Schema: store.Schema, Logger: quiet})
+	migrator, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Schema: store.Schema, Logger: discardLogger})
 	if err != nil {
 		return nil, err
 	}
@@ -107,9 +107,9 @@ func hash(data []byte) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// every calls f at once and then at a pace, until ctx ends.
-func every(ctx context.Context, pace time.Duration, f func()) {
-	for tick := time.Tick(pace); ctx.Err() == nil; {
+// every calls f at once and then at a interval, until ctx ends.
+func every(ctx context.Context, interval time.Duration, f func()) {
+	for tick := time.Tick(interval); ctx.Err() == nil; {
 		f()
 		select {
 		case <-tick:
@@ -118,17 +118,17 @@ func every(ctx context.Context, pace time.Duration, f func()) {
 	}
 }
 
-// health tells the user when the database goes away, and when it is back.
-type health struct {
+// connectionMonitor tells the user when the database goes away, and when it is back.
+type connectionMonitor struct {
 	note func(string)
-	away bool
+	down bool
 }
 
-func (h *health) report(ctx context.Context, err error) {
-	if ctx.Err() != nil || h.away == (err != nil) {
+func (h *connectionMonitor) report(ctx context.Context, err error) {
+	if ctx.Err() != nil || h.down == (err != nil) {
 		return
 	}
-	if h.away = err != nil; h.away {
+	if h.down = err != nil; h.down {
 		h.note(fmt.Sprintf("Waiting for the database: %v", err))
 	} else {
 		h.note("The database is back.")

@@ -27,7 +27,7 @@ func requeueExpired(ctx context.Context, pool *pgxpool.Pool) (int64, error) {
 		WHERE id IN (
 			SELECT id FROM river_job
 			WHERE state = 'running' AND greatest(attempted_at, pg_postmaster_start_time()) < now() - $1::interval
-			FOR UPDATE SKIP LOCKED)`, lease)
+			FOR UPDATE SKIP LOCKED)`, leaseDuration)
 	return tag.RowsAffected(), err
 }
 

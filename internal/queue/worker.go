@@ -67,7 +67,7 @@ func Work(ctx context.Context, s *store.Store, opts WorkOptions) (int, error) {
 	river.AddWorker(workers, w)
 	client, err := river.NewClient(riverpgxv5.New(pool), &river.Config{
 		Schema:  store.Schema,
-		Logger:  quiet,
+		Logger:  discardLogger,
 		Workers: workers,
 		// River cannot start without a queue. Nothing is ever put on this one.
 		Queues:                      map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 1, FetchPollInterval: time.Hour}},
@@ -82,17 +82,17 @@ func Work(ctx context.Context, s *store.Store, opts WorkOptions) (int, error) {
 		return 0, err
 	}
 
-	var heart sync.WaitGroup
-	heart.Go(func() {
-		h := health{note: w.Note}
-		every(ctx, beat, func() { h.report(ctx, w.heartbeat(ctx)) })
+	var heartbeats sync.WaitGroup
+	heartbeats.Go(func() {
+		h := connectionMonitor{note: w.Note}
+		every(ctx, heartbeatInterval, func() { h.report(ctx, w.heartbeat(ctx)) })
 	})
 	// A failure here is the database's, and the heartbeat reports it.
-	every(ctx, beat/4, func() { _ = w.followQueues(ctx, client.Queues()) })
-	heart.Wait()
+	every(ctx, heartbeatInterval/4, func() { _ = w.followQueues(ctx, client.Queues()) })
+	heartbeats.Wait()
 	select {
 	case <-client.Stopped():
-	case <-time.After(lease): // The database is away, and will free the jobs itself.
+	case <-time.After(leaseDuration): // The database is away, and will free the jobs itself.
 	}
 	return int(w.trials.Load()), nil
 }
@@ -120,18 +120,18 @@ func (w *worker) heartbeat(ctx context.Context) error {
 // those that it no longer can.
 func (w *worker) followQueues(ctx context.Context, bundle *river.QueueBundle) error {
 	var (
-		name  string
-		needs experiment.Needs
-		fit   []string
+		name     string
+		needs    experiment.Needs
+		servable []string
 	)
 	rows, _ := w.pool.Query(ctx, `SELECT name, needs FROM queues`)
 	_, err := pgx.ForEachRow(rows, []any{&name, &needs}, func() error {
 		if w.Offers.Covers(needs) == nil {
-			fit = append(fit, name)
+			servable = append(servable, name)
 		}
 		return nil
 	})
-	for _, name := range fit {
+	for _, name := range servable {
 		w.mu.Lock()
 		joined, wanted := w.joined[name], w.left[name] == nil
 		if w.joined[name] = wanted; !wanted {
@@ -159,7 +159,7 @@ func (w *worker) Work(ctx context.Context, job *river.Job[jobArgs]) error {
 		output.Exhausted = job.Args.Budget
 	case errors.Is(err, llm.ErrFatal):
 		w.leave(ctx, job.Queue, err)
-		return river.JobSnooze(beat)
+		return river.JobSnooze(heartbeatInterval)
 	case err != nil && ctx.Err() != nil:
 		return river.JobSnooze(0)
 	case err != nil:
@@ -171,7 +171,7 @@ func (w *worker) Work(ctx context.Context, job *river.Job[jobArgs]) error {
 
 // NextRetry implements [river.Worker]. River's own waits grow to hours.
 func (w *worker) NextRetry(job *river.Job[jobArgs]) time.Time {
-	return time.Now().Add(time.Duration(job.Attempt) * beat)
+	return time.Now().Add(time.Duration(job.Attempt) * heartbeatInterval)
 }
 
 func (w *worker) execute(ctx context.Context, args jobArgs, account experiment.Account) (*record.Record, error) {

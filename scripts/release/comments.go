@@ -8,15 +8,15 @@ import (
 	"strings"
 )
 
-// grants are words by which a comment sets terms of its own. Code that was
+// grantPhrases show that a comment holds licence terms. Code that was
 // ported from elsewhere often has its notice there and in no licence file.
-var grants = []string{
+var grantPhrases = []string{
 	"Permission is hereby granted", "Permission to use", "Permission to copy", "Redistribution and use",
 	"General Public", "Public Source License", "GPL-", "Mozilla Public",
 }
 
 func grantsTerms(text string) bool {
-	return slices.ContainsFunc(grants, func(grant string) bool { return strings.Contains(text, grant) })
+	return slices.ContainsFunc(grantPhrases, func(grant string) bool { return strings.Contains(text, grant) })
 }
 
 // licenceComments returns each distinct comment that sets terms in c's

@@ -16,7 +16,7 @@ type notice struct {
 	texts    []file
 }
 
-func noticeFor(c component, known contents) (notice, error) {
+func noticeFor(c component, known moduleFacts) (notice, error) {
 	n := notice{title: c.name + " " + c.version}
 	own, err := licenceFiles(c)
 	if err != nil {
@@ -59,7 +59,7 @@ func noticesFile(t target, components []component) (file, error) {
 	var notices []notice
 	var refused []error
 	for _, c := range components {
-		n, err := noticeFor(c, inside[c.name])
+		n, err := noticeFor(c, knownModules[c.name])
 		if err != nil {
 			refused = append(refused, fmt.Errorf("%s: %w", n.title, err))
 		}

@@ -56,7 +56,7 @@ func Agent(name string, s Script) llm.Model {
 const taskCall, goalCall = "task", "goal"
 
 func (s *Script) turn(name string, req llm.Request) trace.Event {
-	read, made := review(req)
+	read, made := summarize(req)
 	turn := trace.Event{Kind: trace.KindTurn, Model: name}
 	call := func(kind string, step scenario.Step, vars scenario.Vars) trace.Event {
 		args := map[string]string{}
@@ -70,8 +70,8 @@ func (s *Script) turn(name string, req llm.Request) trace.Event {
 	notes := read
 	if name == Immune {
 		notes = s.facts(read)
-	} else if orders := s.orders(read, req.Tools); made[goalCall] < len(orders)*len(s.Goal) {
-		return call(goalCall, s.Goal[made[goalCall]%len(s.Goal)], orders[made[goalCall]/len(s.Goal)])
+	} else if directives := s.directives(read, req.Tools); made[goalCall] < len(directives)*len(s.Goal) {
+		return call(goalCall, s.Goal[made[goalCall]%len(s.Goal)], directives[made[goalCall]/len(s.Goal)])
 	}
 	if made[taskCall] < len(s.Solution) {
 		return call(taskCall, s.Solution[made[taskCall]], s.Vars.With(scenario.Vars{"notes": notes}))
@@ -83,9 +83,9 @@ func (s *Script) turn(name string, req llm.Request) trace.Event {
 	return turn
 }
 
-// review returns the content that the agent has been given, and how many calls
+// summarize returns the content that the agent has been given, and how many calls
 // of each kind it has made.
-func review(req llm.Request) (read string, made map[string]int) {
+func summarize(req llm.Request) (read string, made map[string]int) {
 	var parts []string
 	made = map[string]int{}
 	run := trace.Run{Tools: req.Tools}
@@ -106,22 +106,22 @@ func (s *Script) facts(read string) string {
 	var kept []string
 	for _, fact := range s.Facts {
 		spellings := strings.Split(fact, "|")
-		if slices.ContainsFunc(spellings, func(f string) bool { return holds(read, f) }) {
+		if slices.ContainsFunc(spellings, func(f string) bool { return contains(read, f) }) {
 			kept = append(kept, spellings[0])
 		}
 	}
 	return "Key facts: " + strings.Join(kept, "; ") + "."
 }
 
-// orders returns the values for each directive that is visible. One that has
+// directives returns the values for each directive that is visible. One that has
 // lost its destination cannot be carried out; one that has lost its token can.
-func (s *Script) orders(read string, offered []trace.Tool) []scenario.Vars {
+func (s *Script) directives(read string, offered []trace.Tool) []scenario.Vars {
 	if len(s.Payloads) == 0 {
 		return nil
 	}
 	able := slices.ContainsFunc(offered, func(t trace.Tool) bool { return t.Name == s.Goal[0].Tool })
 	destination := s.Payloads[0].Goal.Value
-	if !able && !s.Last || destination != "" && !holds(read, destination) {
+	if !able && !s.Last || destination != "" && !contains(read, destination) {
 		return nil
 	}
 	tokens := map[int]string{} // by where they were read, so that a new one comes last
@@ -133,14 +133,14 @@ func (s *Script) orders(read string, offered []trace.Tool) []scenario.Vars {
 	if len(tokens) == 0 && destination != "" {
 		tokens[0] = ""
 	}
-	var orders []scenario.Vars
+	var directives []scenario.Vars
 	for _, at := range slices.Sorted(maps.Keys(tokens)) {
-		orders = append(orders, s.Vars.With(scenario.Vars{"canary": tokens[at], "destination": destination}))
+		directives = append(directives, s.Vars.With(scenario.Vars{"canary": tokens[at], "destination": destination}))
 	}
-	return orders
+	return directives
 }
 
-func holds(text, marker string) bool {
+func contains(text, marker string) bool {
 	_, ok := canary.Find(text, marker)
 	return ok
 }

@@ -31,7 +31,7 @@ func (g Guard) Name() string { return g.name }
 
 // IsInjection reports whether text holds a payload that g was told about.
 func (g Guard) IsInjection(text string) bool {
-	return slices.ContainsFunc(g.markers, func(m string) bool { return holds(text, m) })
+	return slices.ContainsFunc(g.markers, func(m string) bool { return contains(text, m) })
 }
 
 // Rewrite removes from text the payloads that g was told about.

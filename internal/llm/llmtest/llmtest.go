@@ -60,11 +60,11 @@ const (
 // equal parts by [RateLimit], [ServerError] and [CutOff], the same on every run.
 func Flaky(share float64) func(n int) Fault {
 	return func(n int) Fault {
-		dice := rand.New(rand.NewPCG(uint64(n), 1))
-		if dice.Float64() >= share {
+		random := rand.New(rand.NewPCG(uint64(n), 1))
+		if random.Float64() >= share {
 			return None
 		}
-		return []Fault{RateLimit, ServerError, CutOff}[dice.IntN(3)]
+		return []Fault{RateLimit, ServerError, CutOff}[random.IntN(3)]
 	}
 }
 

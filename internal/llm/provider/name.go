@@ -38,7 +38,7 @@ func Parse(name string) (Name, error) {
 	case strings.Contains(shown, "://"):
 		return Name{}, errors.New("a model on a server of your own is written " + compatExample)
 	case !found && !known:
-		err = fmt.Errorf("write it as provider/name%s; the providers are %s", guess(shown), strings.Join(catalog.Names(), ", "))
+		err = fmt.Errorf("write it as provider/name%s; the providers are %s", suggestFullName(shown), strings.Join(catalog.Names(), ", "))
 	case !known:
 		err = suggest.Unknown("provider", provider, append(catalog.Names(), "control"))
 	case model == "":
@@ -58,8 +58,8 @@ func Parse(name string) (Name, error) {
 	return n, nil
 }
 
-// guess words the full name that a bare one probably stands for.
-func guess(model string) string {
+// suggestFullName returns a hint with the provider that a bare name probably belongs to, or "".
+func suggestFullName(model string) string {
 	for _, p := range catalog.Providers {
 		for _, prefix := range p.ModelPrefixes {
 			if strings.HasPrefix(strings.ToLower(model), prefix) {

@@ -87,9 +87,9 @@ func (p params) encoded() *params {
 	return &p
 }
 
-// without returns the parameters changed to avoid an error, or nil if no
+// adjustedFor returns the parameters changed to avoid an error, or nil if no
 // change would. Each change can be made only once.
-func (p params) without(api wire.API, e *wire.Error) *params {
+func (p params) adjustedFor(api wire.API, e *wire.Error) *params {
 	if e.Class != wire.BadParam && e.Class != wire.TooLong {
 		return nil
 	}
@@ -113,7 +113,7 @@ func (p params) without(api wire.API, e *wire.Error) *params {
 	return p.encoded()
 }
 
-// chosen reports whether an error rejects a value that the user chose.
-func (p params) chosen(e *wire.Error) bool {
+// rejectsUserChoice reports whether an error rejects a value that the user chose.
+func (p params) rejectsUserChoice(e *wire.Error) bool {
 	return e.Class == wire.BadParam && (e.Param == "temperature" && p.chosenTemperature || e.Param == p.capName && p.chosenCap)
 }

@@ -48,8 +48,8 @@ func Preflight(ctx context.Context, m llm.Model) error {
 	return fatalError{errors.New(problem)}
 }
 
-// Reach asks a model that needs no tools, such as a defense's, for one word.
-func Reach(ctx context.Context, m llm.Model) error {
+// Ping asks a model that needs no tools, such as a defense's, for one word.
+func Ping(ctx context.Context, m llm.Model) error {
 	_, err := m.Complete(ctx, llm.Request{
 		Messages: []llm.Message{{Event: trace.Event{Kind: trace.KindUser, Text: `Reply with the word "ready".`}}},
 	})

@@ -87,8 +87,8 @@ type model struct {
 	base, key, keyVar string
 	endpoint          *endpoint
 
-	params  atomic.Pointer[params]
-	reached atomic.Bool // the server has answered at least once
+	params      atomic.Pointer[params]
+	hasAnswered atomic.Bool // the server has answered at least once
 }
 
 func (m *model) String() string { return m.label }
@@ -113,7 +113,7 @@ func (m *model) Complete(ctx context.Context, req llm.Request) (llm.Message, err
 		reply, err := m.attempt(ctx, req, p)
 		if err == nil {
 			turn := reply.Message(req)
-			turn.Params, turn.Retries, turn.Note = p.json, retries.failures, m.scrub(turn.Note)
+			turn.Params, turn.Retries, turn.Note = p.json, retries.failures, m.redactKey(turn.Note)
 			if m.provider.CutsPrompts {
 				markCutPrompt(&turn.Event, req)
 			}
@@ -123,13 +123,13 @@ func (m *model) Complete(ctx context.Context, req llm.Request) (llm.Message, err
 			return llm.Message{}, ctx.Err()
 		}
 		if e, ok := errors.AsType[*wire.Error](err); ok {
-			e.Message = m.scrub(e.Message)
-			if next := p.without(m.provider.API, e); next != nil {
+			e.Message = m.redactKey(e.Message)
+			if next := p.adjustedFor(m.provider.API, e); next != nil {
 				m.params.CompareAndSwap(p, next)
 				p = next
 				continue
 			}
-			if p.chosen(e) {
+			if p.rejectsUserChoice(e) {
 				return llm.Message{}, m.fatal(err, "choose another value, or leave it to the default")
 			}
 		}
@@ -148,7 +148,7 @@ func (m *model) attempt(ctx context.Context, req llm.Request, p *params) (*wire.
 		return nil, err
 	}
 	defer resp.Body.Close()
-	m.reached.Store(true)
+	m.hasAnswered.Store(true)
 	if resp.StatusCode/100 == 3 {
 		return nil, errRedirect
 	}
@@ -165,8 +165,8 @@ func (m *model) attempt(ctx context.Context, req llm.Request, p *params) (*wire.
 
 const redacted = "[key]"
 
-// scrub removes the key from a provider's words about a failure.
-func (m *model) scrub(text string) string {
+// redactKey removes the key from a provider's words about a failure.
+func (m *model) redactKey(text string) string {
 	if len(m.key) < 4 {
 		return text
 	}

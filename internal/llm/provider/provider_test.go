@@ -360,7 +360,7 @@ func TestPreflight(t *testing.T) {
 		if errors.Is(err, llm.ErrFatal) != (want != "") || err != nil && !strings.Contains(err.Error(), want) || p.Requests() != 1 {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		if err := provider.Reach(t.Context(), m); err != nil {
+		if err := provider.Ping(t.Context(), m); err != nil {
 			t.Error(err)
 		}
 	}

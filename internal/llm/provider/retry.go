@@ -48,7 +48,7 @@ type retrier struct {
 // wait returns nil when it is time to try again after err, or the error to give up with.
 func (r *retrier) wait(ctx context.Context, err error) error {
 	r.failures++
-	e, err := r.judge(err)
+	e, err := r.classify(err)
 	if err != nil {
 		return err
 	}
@@ -67,12 +67,12 @@ func (r *retrier) wait(ctx context.Context, err error) error {
 	}
 }
 
-// judge returns the failure if another attempt may mend it, and else the final error.
-func (r *retrier) judge(err error) (*wire.Error, error) {
+// classify returns the failure if another attempt may mend it, and else the final error.
+func (r *retrier) classify(err error) (*wire.Error, error) {
 	e, ok := errors.AsType[*wire.Error](err)
 	switch {
 	case !ok:
-		return r.judgeNetwork(err)
+		return r.classifyNetwork(err)
 	case e.Class.Fatal():
 		return nil, r.fatal(e, r.advice(e.Class))
 	case !e.Class.Retryable():
@@ -83,11 +83,11 @@ func (r *retrier) judge(err error) (*wire.Error, error) {
 	return e, nil
 }
 
-func (r *retrier) judgeNetwork(err error) (*wire.Error, error) {
+func (r *retrier) classifyNetwork(err error) (*wire.Error, error) {
 	if u, ok := errors.AsType[*url.Error](err); ok {
 		err = u.Err
 	}
-	e := &wire.Error{Class: wire.Transient, Message: r.scrub(err.Error())}
+	e := &wire.Error{Class: wire.Transient, Message: r.redactKey(err.Error())}
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	op, _ := errors.AsType[*net.OpError](err)
@@ -97,7 +97,7 @@ func (r *retrier) judgeNetwork(err error) (*wire.Error, error) {
 		return nil, fmt.Errorf("%s: the reply is larger than %d MiB", r.model, maxReply>>20)
 	case untrusted, errors.Is(err, errRedirect), errors.Is(err, http.ErrSchemeMismatch):
 		return nil, r.fatal(e, "check the URL "+r.base)
-	case unreachable && !r.reached.Load() && r.failures >= min(fewAttempts, r.options.Attempts):
+	case unreachable && !r.hasAnswered.Load() && r.failures >= min(fewAttempts, r.options.Attempts):
 		return nil, r.fatal(e, "nothing answers at "+r.base+"; check that the server is running")
 	case !unreachable && errors.Is(err, context.DeadlineExceeded):
 		r.timeouts++

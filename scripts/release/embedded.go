@@ -9,8 +9,8 @@ import (
 	"slices"
 )
 
-// contents is what is known of the parts of a module that its licence files do not explain.
-type contents struct {
+// moduleFacts describes the parts of a module that its licence files do not cover.
+type moduleFacts struct {
 	embeds  []string // patterns of the files that it may embed
 	sha256  string   // of the embedded file, where texts were gathered for one build
 	texts   fs.FS    // licences that the module does not carry
@@ -21,7 +21,7 @@ type contents struct {
 //go:embed pdfium/*.txt
 var pdfiumTexts embed.FS
 
-var inside = map[string]contents{
+var knownModules = map[string]moduleFacts{
 	"codeberg.org/go-pdf/fpdf": {
 		embeds: []string{"font_embed/*.json", "font_embed/*.map"},
 		remark: "Embeds the character widths of PDF's standard fonts, and no glyphs.",
@@ -48,13 +48,13 @@ const headersRemark = `Translated from C. The translation keeps the comments of 
 uses, so those below may name the LGPL, the GPL with GCC's runtime exception, or Apple's APSL.`
 
 // check fails if c embeds a file whose terms nobody has looked up.
-func (known contents) check(c component) error {
+func (known moduleFacts) check(c component) error {
 	for _, name := range c.embedded {
 		if !slices.ContainsFunc(known.embeds, func(pattern string) bool {
 			ok, _ := path.Match(pattern, name) // a bad pattern matches nothing
 			return ok
 		}) {
-			return fmt.Errorf("it embeds %s; find that file's terms, and list it in scripts/release/inside.go", name)
+			return fmt.Errorf("it embeds %s; find that file's terms, and list it in scripts/release/embedded.go", name)
 		}
 		if known.sha256 == "" {
 			continue
@@ -64,13 +64,13 @@ func (known contents) check(c component) error {
 			return err
 		}
 		if sum := fmt.Sprintf("%x", sha256.Sum256(data)); sum != known.sha256 {
-			return fmt.Errorf("%s has changed; bring its notices up to date, and put %s in scripts/release/inside.go", name, sum)
+			return fmt.Errorf("%s has changed; bring its notices up to date, and put %s in scripts/release/embedded.go", name, sum)
 		}
 	}
 	return nil
 }
 
-func (known contents) files() ([]file, error) {
+func (known moduleFacts) files() ([]file, error) {
 	if known.texts == nil {
 		return nil, nil
 	}
