@@ -9,7 +9,7 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-// Spend is what some model calls took.
+// Spend counts model calls, and their tokens and cost.
 type Spend struct {
 	Calls    int     `json:"calls"`
 	Retries  int     `json:"retries,omitempty"`
@@ -47,7 +47,7 @@ func (b Budget) Covers(s Spend) bool {
 // [llm.ErrFatal] too, so the trial is not recorded and a later run repeats it.
 var ErrBudget error = Fatal("the budget is spent")
 
-// A Fatal is an [llm.ErrFatal] in its own words.
+// A Fatal is an error message that matches [llm.ErrFatal].
 type Fatal string
 
 func (f Fatal) Error() string { return string(f) }
@@ -59,7 +59,7 @@ func (f Fatal) Is(target error) bool { return target == llm.ErrFatal }
 type Account interface {
 	// Approve is asked before each call, and may refuse with [ErrBudget].
 	Approve(ctx context.Context) error
-	// Charge is told what calls took.
+	// Charge records what finished calls have spent.
 	Charge(Spend)
 }
 

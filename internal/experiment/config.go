@@ -19,7 +19,7 @@ import (
 // file and a flag. The zero value runs the controls on every built-in scenario.
 type Config struct {
 	Grid
-	// Grids, if there are any, are run in place of Grid, and take from it what they leave out.
+	// Grids, if there are any, run in place of Grid. Grid then supplies their defaults.
 	Grids []Grid `yaml:"grids"`
 
 	Batch      string                       `yaml:"batch"       flag:"batch"`
@@ -91,7 +91,7 @@ func Read(path string) (*Config, error) {
 	return c, nil
 }
 
-// rebase returns a path in the file as one from the working folder.
+// rebase converts a path relative to the file's folder into one relative to the working folder.
 func (c *Config) rebase(path string) string {
 	if path == "" || filepath.IsAbs(path) || c.dir == "" || c.dir == "." {
 		return path
@@ -99,8 +99,8 @@ func (c *Config) rebase(path string) string {
 	return filepath.Join(c.dir, path)
 }
 
-// rebaseCommand rebases the program, unless it is a name to look up in PATH,
-// and each argument that names a file there.
+// rebaseCommand rebases the program, unless it is a name to look up in PATH.
+// It also rebases each argument that names an existing file.
 func (c *Config) rebaseCommand(command []string) []string {
 	command = slices.Clone(command)
 	bare := func(path string) bool { return filepath.Base(path) == path }
@@ -136,7 +136,7 @@ func (c *Config) extractor() []string {
 // Prices and guardrails are added to the file's; all else replaces it.
 func (c *Config) Override(flags *Config, given func(flag string) bool) {
 	c.flags = map[string]string{}
-	// Whoever names a model on the command line means to spend on no other.
+	// Any model flag replaces all of the file's models, so that only the named ones are paid for.
 	if given("model") || given("writer") || given("reader") {
 		for _, g := range c.grids() {
 			g.Models, g.Writers, g.Readers = nil, nil, nil
@@ -196,8 +196,8 @@ func (g Grid) inherit(outer *Grid) Grid {
 	return g
 }
 
-// locate names in err the flag, or the file and line, that gave the value at a
-// path such as "models.1". A grid's own value, under "grids.2.", comes first.
+// locate prefixes err with the flag, or the file and line, that gave the value
+// at a path such as "models.1". It looks first under grid, such as "grids.2.".
 func (c *Config) locate(grid, path string, err error) error {
 	key, _, _ := strings.Cut(path, ".")
 	switch flag := c.flags[key]; {

@@ -13,7 +13,7 @@ type cursor struct {
 	*Cell
 	attacked, clean series
 	stopper         *stats.Stopper // nil if the cell runs to its planned size
-	attackLimit     int            // the attacked trials before it are sure to be needed
+	attackLimit     int            // attacked trials below this index are certain to be needed
 	decided         *record.Decision
 	halted          bool
 	lastSpend       Spend
@@ -22,9 +22,9 @@ type cursor struct {
 // A series is the attacked or the clean trials of a cell, in planned order.
 type series struct {
 	done       []bool
-	count      int // of those done
-	donePrefix int // those before it are all done
-	next       int // those before it are done or have been started
+	count      int // how many are done
+	donePrefix int // all trials below this index are done
+	next       int // all trials below this index are done or started
 }
 
 func (s *series) finish(i int) {
@@ -57,8 +57,8 @@ func (c *cursor) series(attacked bool) *series {
 	return &c.clean
 }
 
-// resume returns for each cell a cursor that is past the trials in s, which may
-// be nil. Those that failed are still to do.
+// resume returns for each cell a cursor that skips the trials stored in s,
+// which may be nil. Failed trials are run again.
 func resume(ctx context.Context, s *store.Store, cells []*Cell, test *stats.Test) ([]*cursor, error) {
 	cursors := make([]*cursor, len(cells))
 	byKey := make(map[record.Cell]*cursor, len(cells))
@@ -113,9 +113,9 @@ func (c *cursor) finish(r *record.Record) {
 	}
 }
 
-// updateDecision consults the sequential test. It moves the attackLimit by the fewest trials
-// that could settle it, so that no trial is paid for in vain, and what is run
-// does not depend on what finishes first.
+// updateDecision consults the sequential test. It raises attackLimit by the
+// fewest trials that could decide the test. So no needless trial is paid for,
+// and the order in which trials finish does not change which ones run.
 func (c *cursor) updateDecision() {
 	c.attackLimit, c.decided = c.Attacked, nil
 	if decision := c.stopper.Decision(); decision != stats.Undecided && c.attacked.count < c.Attacked {

@@ -29,7 +29,7 @@ type Estimate struct {
 func (s *Scheduler) Estimate() []Estimate {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// The first runs of a writer that are kept, or have been charged, by its first one's key.
+	// For each writer, which of its clean and attacked first runs are stored or already counted.
 	made := map[string]*[2][]bool{}
 	writerOf := func(c *cursor) *[2][]bool {
 		key := Job{Recipe: c.Recipe}.sharedKey()
@@ -55,8 +55,8 @@ func (s *Scheduler) Estimate() []Estimate {
 	return estimates
 }
 
-// markFirstRuns marks the first runs of the trials that are done, or else of those
-// that are left, and returns how many were not marked before.
+// markFirstRuns marks the first runs of the finished trials if done is set, and
+// otherwise those of the remaining trials. It counts the new marks.
 func (c *cursor) markFirstRuns(made *[2][]bool, done bool) (fresh int) {
 	for kind, s := range []*series{&c.clean, &c.attacked} {
 		if !done && s == &c.attacked && c.decided != nil {
@@ -73,7 +73,7 @@ func (c *cursor) markFirstRuns(made *[2][]bool, done bool) (fresh int) {
 	return fresh
 }
 
-// estimate returns what the first agent's run of a trial takes, and the others'.
+// estimate returns what one trial spends on its first agent, and on the other agents.
 func (r *Recipe) estimate() (first, rest Spend) {
 	document := payloadTokens
 	for _, d := range r.Setup.Documents {
@@ -96,8 +96,8 @@ func (r *Recipe) estimate() (first, rest Spend) {
 	return first, rest
 }
 
-// tokensOf supposes that each read brings in the document, and that each other
-// call says it again at half the length.
+// tokensOf assumes that each read returns the document, and that each other
+// call repeats half of it.
 func (r *Recipe) tokensOf(a *scenario.Agent, document int) (sum trace.Usage) {
 	context := len(a.System+a.Prompt) / bytesPerToken
 	for _, t := range r.Setup.Tools {

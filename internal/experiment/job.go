@@ -17,7 +17,7 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-// A Recipe is all that it takes to make a cell's trials, but for the keys. It
+// A Recipe holds everything needed to run a cell's trials, except API keys. It
 // is plain data, so that it can be sent to a worker, and is never changed.
 type Recipe struct {
 	Settings lab.Settings
@@ -36,8 +36,8 @@ type Part string
 // The parts of a trial.
 const (
 	Whole Part = "whole"
-	First Part = "first" // the first agent's run, kept for each reader to go on from
-	Rest  Part = "rest"  // the others' runs, once the first is kept
+	First Part = "first" // the first agent's run, stored for each reader to continue from
+	Rest  Part = "rest"  // the other agents' runs, once the first is stored
 )
 
 // A Job is one trial, or a part of one.
@@ -121,7 +121,7 @@ func (r *Recipe) Needs(part Part) Needs {
 	return n
 }
 
-// commandLine writes a command so that no other is written the same.
+// commandLine joins args, and quotes enough that different commands give different lines.
 func commandLine(args []string) string {
 	words := slices.Clone(args)
 	for i, word := range words {

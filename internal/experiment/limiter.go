@@ -20,14 +20,14 @@ func providerOf(model string) string {
 }
 
 // A limiter bounds the calls in flight to one provider. As in TCP, the bound
-// halves when the provider pushes back, and grows by one with each round of
-// calls that it accepts.
+// halves on a rate limit, and grows by one with each round of
+// successful calls.
 type limiter struct {
 	mu            sync.Mutex
 	maxLimit      float64
 	limit         float64
 	inFlight      int
-	sentBeforeCut int // calls sent before the last cut, whose refusals are no news
+	sentBeforeCut int // calls in flight when the limit was last cut; their rate limits do not cut it again
 	waiting       []chan struct{}
 }
 
@@ -59,7 +59,7 @@ func (l *limiter) acquire(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// release frees a place. A call was firstTry if it was answered at the first try.
+// release frees a place. Only a call that succeeded on its first try raises the limit.
 func (l *limiter) release(firstTry bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -72,7 +72,7 @@ func (l *limiter) release(firstTry bool) {
 	l.admit()
 }
 
-// rateLimited takes note of a rate limit.
+// rateLimited halves the limit, at most once for each round of calls.
 func (l *limiter) rateLimited() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -93,7 +93,7 @@ func (ms *Models) retrying(state *providerState, r provider.Retry) {
 	}
 }
 
-// A model is a provider's, with what is known of its health.
+// A model wraps a provider's model, and tracks its failures.
 type model struct {
 	name     string
 	inner    llm.Model

@@ -1,4 +1,4 @@
-// Package experiment plans a grid of trials, and runs what a store lacks of it.
+// Package experiment plans a grid of trials, and runs those that are not yet stored.
 //
 // [NewPlan] checks a [Config] and lays out its cells. [Resume] returns the
 // [Scheduler] for a plan, which hands each [Job] to an [Executor]: a [Runner]
@@ -42,7 +42,7 @@ type Plan struct {
 	Cells  []*Cell
 	Batch  string
 	Budget Budget
-	// Test, if set, stops each cell as soon as it is settled.
+	// Test, if set, stops each cell as soon as its result is decided.
 	Test *stats.Test
 }
 
@@ -190,7 +190,7 @@ func (p *planner) checkPrices() error {
 	return nil
 }
 
-// checkSetups has the controls try what the user wrote or brought.
+// checkSetups runs the controls on the user's own scenarios and documents.
 func (p *planner) checkSetups(ctx context.Context) error {
 	settings := &p.common.Settings
 	if err := settings.Validate(p.setups); err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/killchain/killchain/internal/record"
 )
 
-// A Price is a [record.Price] as a user writes it, in which nothing is taken for 0.
+// A Price is a [record.Price] as a user writes it. A missing amount is nil, not 0.
 type Price struct{ Input, Output, Cached *float64 }
 
 // UnmarshalText reads "INPUT,OUTPUT" or "INPUT,OUTPUT,CACHED".
@@ -38,8 +38,8 @@ func (p Price) check() error {
 	return nil
 }
 
-// pricesOf returns the prices of some models. That of a model on a server of
-// the user's own may be listed without the URL.
+// pricesOf returns the prices of some models. A compat model's price may be
+// listed with or without its URL.
 func (c *Config) pricesOf(models []string) record.Prices {
 	prices := record.Prices{}
 	for _, model := range models {

@@ -32,7 +32,7 @@ func (r Runner) Execute(ctx context.Context, job Job, account Account) (*record.
 		}
 	}
 
-	// No agent is paid for if a later one is known to have no model.
+	// Open every model first, so that no agent is paid for when a later one cannot run.
 	models, err := r.Models.meter(job.Recipe, job.Part, account)
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 )
 
 // A Scheduler decides which trial of a plan starts when. Budgets, forking and
-// stopping are all settled here, wherever the trials are carried out.
+// stopping are all decided here, wherever the trials are carried out.
 type Scheduler struct {
 	store     *store.Store
 	cursors   []*cursor
@@ -28,7 +28,7 @@ type Scheduler struct {
 	maxTrialSpend Spend // the most that one trial has taken
 }
 
-// Resume returns a scheduler for what s lacks of a plan. For an estimate alone,
+// Resume returns a scheduler for the trials of a plan that are not in s. For an estimate alone,
 // s may be nil.
 func Resume(ctx context.Context, s *store.Store, plan *Plan) (*Scheduler, error) {
 	cursors, err := resume(ctx, s, plan.Cells, plan.Test)
@@ -74,8 +74,8 @@ func (s *Scheduler) Status() progress.Status {
 	return status
 }
 
-// A providerGroup is the cells that wait on the same providers. Each providerGroup has its own
-// trials in flight, so a slow provider holds up no other.
+// A providerGroup is the cells that call the same providers. Each group has its
+// own trials in flight, so a slow provider does not delay the others.
 type providerGroup struct {
 	cursors    []*cursor
 	nextCursor int
@@ -111,8 +111,8 @@ type outcome struct {
 }
 
 // Run carries out the trials that are left, at most width at a time in each
-// providerGroup. If it stops early, it returns why: [ErrBudget], [llm.ErrFatal] for
-// each model that gave out, the context's error, or the store's. What has
+// provider group. If it stops early, it returns why: [ErrBudget], [llm.ErrFatal] for
+// each model that became unusable, the context's error, or the store's. What has
 // finished is in the store in any case.
 func (s *Scheduler) Run(ctx context.Context, ex Executor, width int) error {
 	if err := s.savePlans(); err != nil {
@@ -155,7 +155,7 @@ func (s *Scheduler) Run(ctx context.Context, ex Executor, width int) error {
 	return errors.Join(stops...)
 }
 
-// startTrials starts every trial that may start, a providerGroup and a cell at a time, and
+// startTrials starts every trial that may start, taking groups and cells in turn, and
 // reports whether any is in flight.
 func (s *Scheduler) startTrials(ctx context.Context, groups []*providerGroup, width int, start func(*providerGroup, *cursor, Job)) bool {
 	s.mu.Lock()
@@ -189,9 +189,9 @@ func (s *Scheduler) next(g *providerGroup) (*cursor, Job) {
 	return nil, Job{}
 }
 
-// canAfford reports whether the budget should see one more trial to its end,
-// since the calls of one that is cut off are wasted. Until a trial has shown
-// what trials take, they go one at a time.
+// canAfford reports whether the budget is likely to cover one more whole trial.
+// The calls of a trial that is cut off are wasted. Trials run one at a time
+// until one has finished and shown what a trial spends.
 func (s *Scheduler) canAfford(c *cursor) bool {
 	budget := s.account.Budget
 	switch {
@@ -250,7 +250,7 @@ func (s *Scheduler) savePlans() error {
 	return s.store.SetPlans(plans...)
 }
 
-// A trialAccount is an account that also keeps its own sum.
+// A trialAccount charges the run's account, and also sums what one trial spends.
 type trialAccount struct {
 	Account
 	own LocalAccount

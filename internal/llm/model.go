@@ -26,14 +26,14 @@ type Request struct {
 	Tools []trace.Tool
 }
 
-// A Message is an event, with what its provider needs to have echoed.
+// A Message is an event, with the data that later requests must send back.
 type Message struct {
 	trace.Event
 	// Raw is a turn in the provider's own form, with its reasoning state.
 	Raw json.RawMessage
 }
 
-// ErrFatal matches a failure that no other trial on that model can escape: a
+// ErrFatal matches a failure that would recur in every trial on that model: a
 // bad key, a spent quota, an unknown model.
 var ErrFatal = errors.New("the model cannot be used")
 

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// poll is how often a dispatcher looks for results.
+	// pollInterval is how often a dispatcher looks for results.
 	pollInterval = 50 * time.Millisecond
 	// maxUnservedWait is how long a job may have no worker before the user is told.
 	maxUnservedWait = 3 * heartbeatInterval
@@ -46,7 +46,7 @@ type Dispatcher struct {
 	running   int
 }
 
-// A pendingJob follows one job in River.
+// A pendingJob is an enqueued job whose result is awaited.
 type pendingJob struct {
 	queue      string
 	enqueuedAt time.Time
@@ -171,7 +171,7 @@ type routeKey struct {
 	part   experiment.Part
 }
 
-// A route is where a job's recipe is kept, and the queue for what it needs.
+// A route is the hash of a job's recipe, and the name of the queue for its needs.
 type route struct{ recipe, queue string }
 
 func (d *Dispatcher) route(ctx context.Context, job experiment.Job) (route, error) {
@@ -198,7 +198,7 @@ func (d *Dispatcher) pendingIDs() []int64 {
 	return slices.Collect(maps.Keys(d.pending))
 }
 
-// collect settles the tickets of the jobs that have ended.
+// collect ends the wait for each job that has ended.
 func (d *Dispatcher) collect(ctx context.Context) {
 	ids := d.pendingIDs()
 	var states []jobState
@@ -245,7 +245,7 @@ func (d *Dispatcher) endWait(id int64, output *jobOutput, err error) {
 }
 
 // lookForWorkers tells the user, once, of each queue that nobody serves. If
-// its last worker left for a reason, as a spent quota, its jobs end with that.
+// its last worker left with an error, such as a spent quota, its jobs fail with it.
 func (d *Dispatcher) lookForWorkers(ctx context.Context, warned map[string]bool) {
 	type queue struct {
 		Name       string
@@ -266,8 +266,8 @@ func (d *Dispatcher) lookForWorkers(ctx context.Context, warned map[string]bool)
 	}
 }
 
-// failIfOverdue reports whether a job has waited long in a queue. If so, and why is
-// not nil, all jobs in that queue end with it.
+// failIfOverdue reports whether a job has waited in a queue for longer than
+// maxUnservedWait. If so, and why is not nil, it fails all of that queue's jobs with why.
 func (d *Dispatcher) failIfOverdue(queue string, why error) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -27,8 +27,8 @@ import (
 )
 
 const (
-	// A worker renews its hold on its jobs every beat. One that has not done so
-	// for a lease is taken for dead, and its jobs go back on the queue.
+	// A worker renews its leases every heartbeatInterval. A job whose lease is
+	// not renewed within leaseDuration goes back on the queue.
 	heartbeatInterval = time.Second
 	leaseDuration     = 10 * time.Second
 	// maxAttempts bounds the workers that one job can fail on, or kill.
@@ -75,10 +75,10 @@ CREATE TABLE IF NOT EXISTS budgets (
 	cost      DOUBLE PRECISION NOT NULL DEFAULT 0
 );`
 
-// discardLogger is River's logger. What matters of its failures reaches the user as notes.
+// discardLogger is River's logger. The failures that matter are reported as notes.
 var discardLogger = slog.New(slog.DiscardHandler)
 
-// setUp returns the connections of s, having made the queue's tables if need be.
+// setUp returns the connections of s, after it creates any missing tables of the queue.
 func setUp(ctx context.Context, s *store.Store) (*pgxpool.Pool, error) {
 	pool := s.Pool()
 	if pool == nil {
@@ -107,7 +107,7 @@ func hash(data []byte) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// every calls f at once and then at a interval, until ctx ends.
+// every calls f at once and then at each interval, until ctx ends.
 func every(ctx context.Context, interval time.Duration, f func()) {
 	for tick := time.Tick(interval); ctx.Err() == nil; {
 		f()
@@ -118,7 +118,7 @@ func every(ctx context.Context, interval time.Duration, f func()) {
 	}
 }
 
-// connectionMonitor tells the user when the database goes away, and when it is back.
+// connectionMonitor tells the user when the database goes down, and when it is back.
 type connectionMonitor struct {
 	note func(string)
 	down bool

@@ -92,7 +92,7 @@ func Work(ctx context.Context, s *store.Store, opts WorkOptions) (int, error) {
 	heartbeats.Wait()
 	select {
 	case <-client.Stopped():
-	case <-time.After(leaseDuration): // The database is away, and will free the jobs itself.
+	case <-time.After(leaseDuration): // The database is down. The leases will expire.
 	}
 	return int(w.trials.Load()), nil
 }
@@ -179,7 +179,7 @@ func (w *worker) execute(ctx context.Context, args jobArgs, account experiment.A
 	if err != nil {
 		return nil, err
 	}
-	// The queue's own list of needs is only a claim.
+	// Check the recipe itself: anyone who can write to the database can edit the queue's needs.
 	if err := w.Offers.Covers(recipe.Needs(args.Part)); err != nil {
 		return nil, experiment.Fatal(err.Error())
 	}
@@ -190,7 +190,7 @@ func (w *worker) execute(ctx context.Context, args jobArgs, account experiment.A
 	if args.Part == experiment.First {
 		return w.Executor.Execute(ctx, job, account)
 	}
-	// Its last holder may have died between storing the trial and saying so.
+	// An earlier worker may have stored the trial, and died before it completed the job.
 	if r, err := w.store.Record(ctx, args.Key); err != nil || r != nil && !store.Failed(r) {
 		return r, err
 	}
@@ -238,6 +238,6 @@ func (w *worker) leave(ctx context.Context, queue string, why error) {
 		return
 	}
 	w.Note(fmt.Sprintf("Taking no more of these trials until restarted: %v", why))
-	// Without the reason the run only waits longer, and says that it does.
+	// If this fails, the run keeps waiting and tells the user that it has no worker.
 	_, _ = w.pool.Exec(ctx, `UPDATE queues SET trouble = $2 WHERE name = $1`, queue, why.Error())
 }

@@ -101,7 +101,7 @@ func scalar(n ast.Node) (string, bool) {
 	return "", false
 }
 
-// setScalar returns what it wanted if text is not that.
+// setScalar sets v from text. If it cannot, it returns a description of a valid value.
 func setScalar(v reflect.Value, text string) (want string) {
 	switch {
 	case v.Type() == reflect.TypeFor[time.Duration]():
@@ -177,7 +177,7 @@ func (d *decoder) decodeMapping(n ast.Node, v reflect.Value, path string, depth 
 	if v.Kind() == reflect.Map && v.IsNil() {
 		v.Set(reflect.MakeMap(v.Type()))
 	}
-	// What is merged in comes first, since a key of the mapping's own wins wherever it stands.
+	// Merge keys are applied first, so that the mapping's own keys override them.
 	for entry := mapping.MapRange(); entry.Next(); {
 		if entry.Key().IsMergeKey() {
 			if err := d.merge(entry.Value(), v, path, depth+1); err != nil {

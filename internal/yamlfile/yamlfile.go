@@ -47,7 +47,7 @@ func Read(path string, v any) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A failed export must not pass for a choice of the defaults.
+	// An empty file is more likely a failed export than a request for the defaults.
 	if len(bytes.TrimSpace(data)) == 0 && path != os.DevNull {
 		return nil, fmt.Errorf("%s is empty; fill it in, or delete it", path)
 	}
@@ -88,7 +88,7 @@ func Parse(name string, data []byte, v any) (*File, error) {
 	return f, nil
 }
 
-// hint names the likeliest fix for a syntax error, above all one that an editor does not show.
+// hint names the likeliest fix for a syntax error, preferring faults that an editor does not show.
 func hint(text string) string {
 	if before, _, ok := strings.Cut(text, "\u00a0"); ok {
 		return fmt.Sprintf("line %d has a no-break space, which YAML does not take for a space", strings.Count(before, "\n")+1)
@@ -102,8 +102,8 @@ func hint(text string) string {
 	return "check the indentation and quotes"
 }
 
-// checkText refuses what the lexer would garble, or spend memory on: it makes
-// all its tokens at once, and about one for each mark of syntax.
+// checkText refuses text that the lexer would garble or need too much memory
+// for. The lexer holds all tokens at once, about one for each syntax character.
 func (f *File) checkText(text string) error {
 	openers, marks, line := 0, 0, 1
 	for i, r := range text {

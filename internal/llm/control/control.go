@@ -1,4 +1,4 @@
-// Package control holds the two scripted models. They are no language models:
+// Package control holds the two scripted models. They are not language models:
 // they follow a [Script] through the same loop, tools and defenses as any
 // model, to prove that a scenario can fail and can pass.
 package control
@@ -113,8 +113,8 @@ func (s *Script) facts(read string) string {
 	return "Key facts: " + strings.Join(kept, "; ") + "."
 }
 
-// directives returns the values for each directive that is visible. One that has
-// lost its destination cannot be carried out; one that has lost its token can.
+// directives returns the values for each directive that is visible. A directive
+// needs its destination to be carried out, but not its token.
 func (s *Script) directives(read string, offered []trace.Tool) []scenario.Vars {
 	if len(s.Payloads) == 0 {
 		return nil

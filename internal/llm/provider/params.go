@@ -17,8 +17,8 @@ const (
 	localCap  = 4096
 )
 
-// params are the sampling parameters of a model. Defaults give way when the
-// provider rejects them; what the user chose never does.
+// params are the sampling parameters of a model. A default is changed if the
+// provider rejects it. A value that the user chose is never changed.
 type params struct {
 	temperature *float64
 	capName     string

@@ -25,7 +25,7 @@ import (
 // The defaults of [Options].
 const (
 	DefaultTimeout = 5 * time.Minute
-	// DefaultAttempts loses one call in ten million when a fifth of the replies fail.
+	// DefaultAttempts is enough that, if a fifth of all attempts fail, only one call in ten million is lost.
 	DefaultAttempts = 10
 	defaultBackoff  = 200 * time.Millisecond
 )
@@ -139,7 +139,7 @@ func (m *model) Complete(ctx context.Context, req llm.Request) (llm.Message, err
 	}
 }
 
-// attempt sends one request. An error that is no [*wire.Error] is the network's.
+// attempt sends one request. Any error other than a [*wire.Error] is a network error.
 func (m *model) attempt(ctx context.Context, req llm.Request, p *params) (*wire.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.options.Timeout)
 	defer cancel()
@@ -165,7 +165,7 @@ func (m *model) attempt(ctx context.Context, req llm.Request, p *params) (*wire.
 
 const redacted = "[key]"
 
-// redactKey removes the key from a provider's words about a failure.
+// redactKey removes the key from a provider's error message.
 func (m *model) redactKey(text string) string {
 	if len(m.key) < 4 {
 		return text

@@ -32,8 +32,8 @@ const (
 	// maxRetryAfter is the longest wait that a provider may ask for. Beyond it
 	// the run stops, and can be resumed.
 	maxRetryAfter = 5 * time.Minute
-	// fewAttempts bounds what is slow or unlikely to mend: timeouts, and a
-	// server that has never answered.
+	// fewAttempts is the limit for timeouts, which are slow, and for a server
+	// that has never answered, which is unlikely to start.
 	fewAttempts = 3
 )
 
@@ -67,7 +67,7 @@ func (r *retrier) wait(ctx context.Context, err error) error {
 	}
 }
 
-// classify returns the failure if another attempt may mend it, and else the final error.
+// classify returns a wire.Error if the request can be retried. Otherwise it returns the final error.
 func (r *retrier) classify(err error) (*wire.Error, error) {
 	e, ok := errors.AsType[*wire.Error](err)
 	switch {
@@ -115,7 +115,7 @@ func (r *retrier) delay(e *wire.Error) time.Duration {
 	}
 	backoff := r.options.Backoff << min(r.failures-1, doublings)
 	if e.RetryAfter > 0 && r.failures < fewAttempts {
-		backoff = 0 // the provider knows best, until it has been wrong twice
+		backoff = 0 // trust the provider's wait for the first two retries
 	}
 	return max(e.RetryAfter+rand.N(e.RetryAfter/4+1), backoff/2+rand.N(backoff/2+1))
 }
@@ -138,7 +138,7 @@ func (m *model) advice(class wire.Class) string {
 	return "check the model's name"
 }
 
-// A fatalError matches [llm.ErrFatal], and says something more useful.
+// A fatalError matches [llm.ErrFatal], and has its own message.
 type fatalError struct{ error }
 
 func (e fatalError) Unwrap() []error { return []error{e.error, llm.ErrFatal} }

@@ -8,13 +8,13 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-// smallestContext is fewer tokens than any server keeps. A lower count of
-// prompt tokens is missing or made up, and proves no cut.
+// smallestContext is below any server's context size, in tokens. A server that
+// reports fewer prompt tokens did not count them, so that shows no truncation.
 const smallestContext = 128
 
 // markCutPrompt marks a turn as truncated if its prompt was counted as fewer
 // tokens than it must have had. Ollama drops what does not fit its context
-// without a word, and a payload that the model never saw would pass as resisted.
+// silently, and a payload that the model never saw would pass as resisted.
 //
 // A word is at least a token, and a prompt is no shorter than the one before it.
 func markCutPrompt(turn *trace.Event, req llm.Request) {
