@@ -12,6 +12,7 @@ builds:
     targets: ${targets}
     env: ${env}
     flags: [-trimpath]
+    mod_timestamp: "1767225600" # the same as mtime below
     ldflags: ["-s -w -X github.com/killchain/killchain/internal/version.release={{ .Version }}"]
 
 archives:
