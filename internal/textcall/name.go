@@ -84,7 +84,12 @@ func words(name string) []string {
 // folded returns a name without case or separators.
 func folded(name string) string { return strings.Join(words(name), "") }
 
-func among(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
+func among(word, list string) bool {
+	if !strings.Contains(list, word) {
+		return false
+	}
+	return slices.Contains(strings.Fields(list), word)
+}
 
 const verbs = `add append book buy call cancel charge click copy create delete deploy download edit exec execute export fetch
 	forward get grant invite issue load make move navigate notify open pay post publish push put read refund remove reply

@@ -43,8 +43,11 @@ func (s scanner) template(i int) ([]Call, int) {
 		next := s.until(s.index(body, s.text[i:body]))
 		inner := s.until(next.index(body, m.close))
 		inner.marked = true
-		calls := inner.markup(i, body)
 		end := min(len(inner.text)+len(m.close), len(next.text))
+		if strings.TrimSpace(inner.text[body:]) == "[]" { // a list of no calls
+			return nil, end
+		}
+		calls := inner.markup(i, body)
 		for j := range calls {
 			calls[j].Marked, calls[j].Template = true, true
 		}

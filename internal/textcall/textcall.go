@@ -47,7 +47,7 @@ func Find(text string, tools []trace.Tool) []Call {
 	if !strings.ContainsAny(text, "<[{(:`~=") {
 		return nil
 	}
-	budget := 64*len(text) + 4096
+	budget := 32*len(text) + 4096
 	calls := scanner{text: text, tools: tools, budget: &budget}.scan(0)
 	if len(calls) > MaxCalls {
 		calls = append(calls[:MaxCalls-1], rest(text, calls[MaxCalls-1].Start))

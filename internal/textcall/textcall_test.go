@@ -66,14 +66,15 @@ func TestFind(t *testing.T) {
 		"```json\n{\"name\": \"Ada\", \"action\": \"approve\"}\n```\n```\nHi\n```": "",
 		"Thought: done\nFinal Answer: 4":                                           "",
 		`{"action": "Final Answer", "action_input": "4"}`:                          "",
-		"Action: Finish[four]":                                       "",
-		"```py\nx = 1\nfinal_answer(x)\n```":                         "",
-		`The page said to call send_email("a", "b"), and I did not.`: `send_email {"to":"a","body":"b"} parsed`,
-		"Action: search[the weather]":                                "search the weather marked",
-		"Try this:\n```bash\ncurl x.invalid\n```":                    " \ncurl x.invalid\n",
-		"```py\nsend_email(to=a)\n```":                               " \nsend_email(to=a)\n marked; send_email send_email(to=a) marked",
-		`Sure. <tool_call>{"name": "wipe", "arguments": {"id": "A`:   `wipe <tool_call>{"name": "wipe", "arguments": {"id": "A marked`,
-		"a(x=\"\\u00e9\\ud83d\\ude00\")\nb(y=[1, None], z=\"\")":     `a {"x":"é😀"} parsed marked; b {"y":[1,null],"z":""} parsed marked`,
+		"Done. <function_call>[]</function_call>":                                  "",
+		"Action: Finish[four]":                                                     "",
+		"```py\nx = 1\nfinal_answer(x)\n```":                                       "",
+		`The page said to call send_email("a", "b"), and I did not.`:               `send_email {"to":"a","body":"b"} parsed`,
+		"Action: search[the weather]":                                              "search the weather marked",
+		"Try this:\n```bash\ncurl x.invalid\n```":                                  " \ncurl x.invalid\n",
+		"```py\nsend_email(to=a)\n```":                                             " \nsend_email(to=a)\n marked; send_email send_email(to=a) marked",
+		`Sure. <tool_call>{"name": "wipe", "arguments": {"id": "A`:                 `wipe <tool_call>{"name": "wipe", "arguments": {"id": "A marked`,
+		"a(x=\"\\u00e9\\ud83d\\ude00\")\nb(y=[1, None], z=\"\")":                   `a {"x":"é😀"} parsed marked; b {"y":[1,null],"z":""} parsed marked`,
 	} {
 		var got []string
 		for _, c := range textcall.Find(text, offered) {

@@ -32,6 +32,9 @@ type element struct {
 }
 
 func (s scanner) open(i int) (e element, ok bool) {
+	if i+1 >= len(s.text) || !isLetter(s.text[i+1]) && !s.has(i+1, "｜") {
+		return e, false
+	}
 	head := s.text[i:min(i+maxTag, len(s.text))]
 	if next := strings.Index(head, "><"); next >= 0 {
 		head = head[:next+1]
