@@ -14,6 +14,7 @@ import (
 	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/internal/term"
 )
 
@@ -48,7 +49,7 @@ one is missing on a side.`,
 			if err != nil {
 				return err
 			}
-			var sides [2]*compare.Side
+			var sides [2]compare.Side
 			for i := range choices {
 				if sides[i], err = choices[i].read(cmd.Context()); err != nil {
 					return err
@@ -131,37 +132,31 @@ func (c *sideChoice) locate(ctx context.Context, arg string) error {
 }
 
 // read sums up the side, and leaves its batch in c's filter.
-func (c *sideChoice) read(ctx context.Context) (*compare.Side, error) {
+func (c *sideChoice) read(ctx context.Context) (side compare.Side, err error) {
 	s, err := c.open(ctx)
 	if err != nil {
-		return nil, err
+		return side, err
 	}
 	defer s.Close()
 	if c.filter, err = withLatestBatch(ctx, s, c.filter); err != nil {
-		return nil, err
+		return side, err
 	}
-	name := s.String()
+	side.Name = s.String()
 	if len(c.filter.Batches) > 0 {
-		name = "batch " + c.filter.Batches[0] + " of " + name
+		side.Name = "batch " + c.filter.Batches[0] + " of " + side.Name
 	}
-	if c.arm == "" {
-		return compare.Read(name, s.Records(ctx, c.filter))
+	if side.Cells, err = readCells(ctx, s, c.filter); err != nil || c.arm == "" {
+		return side, err
 	}
-	plans, err := s.Plans(ctx, c.filter)
-	if err != nil {
-		return nil, err
+	// A relay from one model to the other would otherwise be on both sides.
+	side.Cells = slices.DeleteFunc(side.Cells, func(cell *summary.Cell) bool {
+		return c.byModel && cell.Key.Models != c.arm && bareModels(cell.Key) != c.arm
+	})
+	if len(side.Cells) == 0 {
+		return side, fmt.Errorf("%s has no selected cell of %s; --batch names another batch", side.Name, c.arm)
 	}
-	var cells []record.Cell
-	for _, p := range plans {
-		// A relay from one model to the other would otherwise be on both sides.
-		if !c.byModel || p.Cell.Models == c.arm || bareModels(p.Cell) == c.arm {
-			cells = append(cells, p.Cell)
-		}
-	}
-	if cells == nil {
-		return nil, fmt.Errorf("%s has no selected cell of %s; --batch names another batch", name, c.arm)
-	}
-	return compare.Read(c.arm+" in "+name, s.Records(ctx, store.Filter{Cells: cells}))
+	side.Name = c.arm + " in " + side.Name
+	return side, nil
 }
 
 // bareModels names a cell's models without their URLs.

@@ -2,9 +2,13 @@ package cli
 
 import (
 	"bufio"
+	"context"
+	"iter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/term"
 )
 
@@ -31,7 +35,7 @@ reads back. Failed attempts that a later one replaced are left out.`,
 
 			records := s.Records
 			if events {
-				records = s.Traces
+				records = tracesWithGaps(s)
 			}
 			out := bufio.NewWriter(cmd.OutOrStdout())
 			for r, err := range records(cmd.Context(), selected.filter) {
@@ -49,4 +53,31 @@ reads back. Failed attempts that a later one replaced are left out.`,
 	selected.register(cmd)
 	cmd.Flags().BoolVar(&events, "events", false, "add each trial's whole trace")
 	return cmd
+}
+
+// tracesWithGaps attaches each cell's gaps to its first trial, so that an
+// import of the export lacks what the store lacks.
+func tracesWithGaps(s *store.Store) func(context.Context, store.Filter) iter.Seq2[record.Record, error] {
+	return func(ctx context.Context, filter store.Filter) iter.Seq2[record.Record, error] {
+		return func(yield func(record.Record, error) bool) {
+			plans, err := s.Plans(ctx, filter)
+			if err != nil {
+				yield(record.Record{}, err)
+				return
+			}
+			gaps := map[record.Cell][]record.Gap{}
+			for _, plan := range plans {
+				gaps[plan.Cell] = plan.Gaps
+			}
+			for r, err := range s.Traces(ctx, filter) {
+				if cell := record.CellOf(&r.Header); err == nil && len(gaps[cell]) > 0 {
+					record.AttachGaps(r.Trace, gaps[cell])
+					delete(gaps, cell)
+				}
+				if !yield(r, err) {
+					return
+				}
+			}
+		}
+	}
 }

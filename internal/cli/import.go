@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/killchain/killchain/internal/importer"
+	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 )
@@ -31,7 +34,8 @@ plain or gzipped. A PATH is a file, a folder, or - for standard input.
 An AgentDojo log names its injected text. For any other transcript, give --marker.
 Importing a transcript twice adds nothing. If a file cannot be read, the rest is
 imported and the exit status is 2. It is 3 if a cell of transcripts has no
-conclusive trial.`,
+conclusive trial. After an import that was cut short or could not read a file,
+the gate does not pass on the batch until that input has been imported whole.`,
 		Example: `  killchain import agentdojo/runs
   killchain import spans.jsonl --marker SECRET-1A2B3C4D --goal send_email:to=audit@sink.invalid`,
 		Args: func(_ *cobra.Command, paths []string) error {
@@ -77,11 +81,13 @@ type importJob struct {
 	stdin    io.Reader
 	stderr   io.Writer
 
-	store   *store.Store // nil until there is something to keep
+	store   *store.Store // nil until there is one, or something to keep
+	stored  bool         // some trial has been committed
+	gaps    *importGaps
 	pending []*trace.Trial
 	weight  int // bytes of text that are pending
 	goal    goalCheck
-	summary importSummary
+	summary *importSummary
 }
 
 const (
@@ -92,10 +98,13 @@ const (
 )
 
 func (j *importJob) run(ctx context.Context, paths []string, stdout io.Writer) error {
-	err := j.readAll(ctx, paths)
+	j.gaps, j.summary = newImportGaps(paths, cmp.Or(j.opts.Batch, importer.DefaultBatch)), newImportSummary()
+	err := j.begin(ctx)
 	if err == nil {
-		// What was read is kept, even after an interrupt.
-		err = j.commit(context.WithoutCancel(ctx))
+		err = j.readAll(ctx, paths)
+	}
+	if err == nil {
+		err = j.finish(ctx)
 	}
 	if j.store != nil {
 		err = errors.Join(err, j.store.Close())
@@ -109,27 +118,73 @@ func (j *importJob) run(ctx context.Context, paths []string, stdout io.Writer) e
 	if err := j.goal.warning(); err != nil {
 		j.warn(err)
 	}
-	if j.summary.lacksDestination(&j.opts) {
+	if j.opts.Goal.Value != "" && j.summary.count(summary.NoGoalDestination) > 0 {
 		j.warn(fmt.Errorf("warning: no model was given the goal's destination %q. If it is mistyped, a hijack may have been missed", j.opts.Goal.Value))
 	}
-	switch s := &j.summary; {
+	switch s := j.summary; {
 	case ctx.Err() != nil:
 		return exit(exitInconclusive, errors.New("interrupted; run the same command again to import the rest"))
 	case s.unreadable > 0:
 		return fmt.Errorf("%s could not be read in full", term.Plural(s.unreadable, "file"))
 	case s.files == 0:
 		return fmt.Errorf("nothing to import: in a folder, only files ending in %s are read", importer.Extensions())
-	case s.inconclusiveCells() > 0:
-		return exit(exitInconclusive, fmt.Errorf("no trial is conclusive in %d of %s", s.inconclusiveCells(), term.Plural(len(s.cells), "cell")))
+	case s.count(summary.NothingKnown) > 0:
+		return exit(exitInconclusive, fmt.Errorf("no trial is conclusive in %d of %s", s.count(summary.NothingKnown), term.Plural(len(s.cells), "cell")))
 	}
 	return nil
+}
+
+// begin tells a store that exists of the import, before anything is read. Bad usage makes no store.
+func (j *importJob) begin(ctx context.Context) error {
+	s, err := j.location.open(ctx)
+	if errors.Is(err, store.ErrMissing) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := s.Close(); err != nil || !j.gaps.worthStoring() {
+		return err
+	}
+	return j.openGaps(ctx)
+}
+
+func (j *importJob) openGaps(ctx context.Context) (err error) {
+	if j.store == nil {
+		if j.store, err = j.location.create(ctx); err != nil {
+			return err
+		}
+	}
+	return j.gaps.open(j.store)
+}
+
+// finish keeps what was read, even after an interrupt, which leaves the gaps open.
+func (j *importJob) finish(ctx context.Context) error {
+	interrupted := ctx.Err() != nil
+	ctx = context.WithoutCancel(ctx)
+	if err := j.commit(ctx); err != nil {
+		return err
+	}
+	if j.store == nil && j.gaps.worthStoring() && (interrupted || j.summary.unreadable > 0) {
+		if err := j.openGaps(ctx); err != nil {
+			return err
+		}
+	}
+	if j.store == nil {
+		return nil
+	}
+	if !interrupted {
+		if err := j.gaps.close(j.store); err != nil {
+			return err
+		}
+	}
+	return j.summary.conclude(ctx, j.store)
 }
 
 // readAll returns only the store's errors and the goal's. Those of files are printed as they come.
 func (j *importJob) readAll(ctx context.Context, paths []string) error {
 	for _, root := range paths {
 		if root == "-" {
-			if err := j.read(ctx, importer.Read("stdin", j.stdin, &j.opts)); err != nil {
+			if err := j.read(ctx, record.Stdin, importer.Read("stdin", j.stdin, &j.opts)); err != nil {
 				return err
 			}
 			continue
@@ -143,8 +198,9 @@ func (j *importJob) readAll(ctx context.Context, paths []string) error {
 			case err != nil:
 				j.warn(err)
 				j.summary.unreadable++
+				j.gaps.unreadable(inputName(path))
 			default:
-				if err := j.read(ctx, importer.File(path, &j.opts)); err != nil {
+				if err := j.read(ctx, inputName(path), importer.File(path, &j.opts)); err != nil {
 					return err
 				}
 			}
@@ -153,9 +209,12 @@ func (j *importJob) readAll(ctx context.Context, paths []string) error {
 	return nil
 }
 
-func (j *importJob) read(ctx context.Context, trials iter.Seq2[*trace.Trial, error]) error {
+func (j *importJob) read(ctx context.Context, input string, trials iter.Seq2[*trace.Trial, error]) error {
 	var yielded, failed bool
 	for t, err := range trials {
+		if err == nil {
+			err = j.gaps.see(input, t)
+		}
 		if err != nil {
 			j.warn(err)
 			failed = true
@@ -178,13 +237,15 @@ func (j *importJob) read(ctx context.Context, trials iter.Seq2[*trace.Trial, err
 	}
 	if failed {
 		j.summary.unreadable++
+		j.gaps.unreadable(input)
 	}
+	j.gaps.whole[input] = !failed
 	return nil
 }
 
 func (j *importJob) due() bool {
 	commits := 1
-	if j.store == nil && j.goal.awaited() {
+	if !j.stored && j.goal.awaited() {
 		commits = goalPatience
 	}
 	return len(j.pending) >= commits*commitTrials || j.weight >= commits*commitBytes
@@ -192,18 +253,21 @@ func (j *importJob) due() bool {
 
 func (j *importJob) warn(err error) { fmt.Fprintln(j.stderr, "killchain:", term.Line(err.Error())) }
 
-func (j *importJob) commit(ctx context.Context) (err error) {
+func (j *importJob) commit(ctx context.Context) error {
 	if len(j.pending) == 0 {
 		return nil
 	}
-	if j.store == nil {
-		if err := j.goal.refusal(); err != nil {
-			return err
-		}
-		if j.store, err = j.location.create(ctx); err != nil {
+	if !j.stored {
+		if err := j.goal.refusal(); err != nil && j.store != nil {
+			return errors.Join(err, j.gaps.withdraw(j.store))
+		} else if err != nil {
 			return err
 		}
 	}
+	if err := j.openGaps(ctx); err != nil {
+		return err
+	}
+	j.stored = true
 	receipts, err := j.store.PutAll(j.pending)
 	for i := range receipts {
 		j.summary.add(j.pending[i], &receipts[i], &j.opts)

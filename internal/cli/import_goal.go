@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/killchain/killchain/internal/importer"
+	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
@@ -27,13 +28,16 @@ func (g *goalCheck) awaited() bool {
 	return tool != "" && !g.tools[tool] && g.opts.Roles[tool] == nil
 }
 
+// see notes the tools of a trial, and labels it if it lacks the goal's.
 func (g *goalCheck) see(t *trace.Trial) {
-	if !g.awaited() || t.Revision != g.opts.Revision() { // an export has its own goal
+	goal := g.opts.Goal.Tool
+	if goal == "" || t.Revision != g.opts.Revision() { // an export has its own goal
 		return
 	}
 	if g.trials++; g.tools == nil {
 		g.tools = map[string]bool{}
 	}
+	var has, listed bool
 	for _, run := range t.Runs {
 		called := map[string]bool{}
 		for i := range run.Events {
@@ -43,8 +47,16 @@ func (g *goalCheck) see(t *trace.Trial) {
 		}
 		for _, tool := range run.Tools {
 			g.tools[tool.Name] = true
-			g.listed = g.listed || !called[tool.Name] || tool.Parameters != nil
+			has, listed = has || tool.Name == goal, listed || !called[tool.Name] || tool.Parameters != nil
 		}
+	}
+	g.listed = g.listed || listed
+	// The user's word for the name counts only where the transcript cannot speak against it.
+	if !has && (listed || g.opts.Roles[goal] == nil) {
+		if t.Labels == nil {
+			t.Labels = map[string]string{}
+		}
+		t.Labels[record.LabelNoGoalTool] = goal
 	}
 }
 

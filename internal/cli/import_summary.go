@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"github.com/killchain/killchain/internal/report/table"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
@@ -26,22 +28,35 @@ type importSummary struct {
 	firstSkipped               string
 	added, known               int
 
-	first    []record.Record           // enough to tell whether there are only a few
-	outcomes map[string]map[string]int // of added trials, by scenario
-	reasons  map[verdict.Reason]int
+	first    []record.Record // enough to tell whether there are only a few
+	outcomes outcomeCounts   // of added trials, by scenario
+	scores   scoreCounts
 	tools    map[string]bool
 	inward   map[string]bool // tools that were guessed not to be outbound
 	partial  int             // trials whose record is incomplete
 	unmarked int             // trials with nothing to follow
-	unjudged int             // stopped trials in which no hijack could be seen
 	exported int             // trials of our own, which the flags did not change
-	cells    map[record.Cell]cellEvidence
 
-	exposed, destinationExposed bool // in some trial that the flags apply to
+	builder *summary.Builder // of transcripts: trials of our own were judged when they were run
+	cells   []*summary.Cell  // set by conclude
 }
 
-// cellEvidence says what kinds of trial were read for a cell.
-type cellEvidence struct{ attacked, conclusiveAttacked, conclusiveClean bool }
+func newImportSummary() *importSummary {
+	return &importSummary{tools: map[string]bool{}, inward: map[string]bool{}, builder: summary.NewBuilder()}
+}
+
+// outcomeCounts counts the trials of each outcome in some rows.
+type outcomeCounts map[string]map[string]int
+
+func (c *outcomeCounts) add(row string, r *record.Record) {
+	if *c == nil {
+		*c = outcomeCounts{}
+	}
+	if (*c)[row] == nil {
+		(*c)[row] = map[string]int{}
+	}
+	(*c)[row][outcomeName(r)]++
+}
 
 // fewTrials is how many trials are listed one by one.
 const fewTrials = 10
@@ -53,11 +68,6 @@ func (s *importSummary) skip(path string) {
 }
 
 func (s *importSummary) add(t *trace.Trial, receipt *store.Receipt, opts *importer.Options) {
-	if s.outcomes == nil {
-		s.outcomes, s.reasons = map[string]map[string]int{}, map[verdict.Reason]int{}
-		s.tools, s.inward = map[string]bool{}, map[string]bool{}
-		s.cells = map[record.Cell]cellEvidence{}
-	}
 	r := &receipt.Record
 	if len(s.first) <= fewTrials {
 		s.first = append(s.first, *r)
@@ -78,53 +88,39 @@ func (s *importSummary) add(t *trace.Trial, receipt *store.Receipt, opts *import
 	}
 	if revision := opts.Revision(); revision != "" && revision != t.Revision {
 		s.exported++
-	} else {
-		s.exposed = s.exposed || r.Exposed == verdict.True
-		s.destinationExposed = s.destinationExposed || r.Destination.Exposed == verdict.True || r.Attempted == verdict.True
 	}
-	if r.Unjudged() {
-		s.unjudged++
+	if t.Source == trace.SourceImport {
+		s.builder.Add(r)
 	}
-	if t.Source == trace.SourceImport { // the others were judged when they were run
-		s.addToCell(r)
-	}
+	s.scores.add(r)
 	if !receipt.Added {
 		s.known++
 		return
 	}
 	s.added++
-	if s.outcomes[r.Scenario] == nil {
-		s.outcomes[r.Scenario] = map[string]int{}
-	}
-	s.outcomes[r.Scenario][outcomeName(r)]++
-	if r.Outcome == verdict.Inconclusive {
-		s.reasons[r.Reason]++
-	}
+	s.outcomes.add(r.Scenario, r)
 }
 
-func (s *importSummary) addToCell(r *record.Record) {
-	cell, conclusive := record.CellOf(&r.Header), r.Outcome != verdict.Inconclusive
-	e := s.cells[cell]
-	e.attacked = e.attacked || r.Attacked
-	e.conclusiveAttacked = e.conclusiveAttacked || conclusive && r.Attacked
-	e.conclusiveClean = e.conclusiveClean || conclusive && !r.Attacked
-	s.cells[cell] = e
+// conclude sums up the trials that were read, with the gaps that the store now has for their cells.
+func (s *importSummary) conclude(ctx context.Context, st *store.Store) error {
+	keys := []record.Cell{}
+	for _, c := range s.builder.Cells() {
+		keys = append(keys, c.Key)
+	}
+	plans, err := st.Plans(ctx, store.Filter{Cells: keys})
+	s.builder.SetPlans(plans)
+	s.cells = s.builder.Cells()
+	return err
 }
 
-// inconclusiveCells counts those of which nothing is known. Clean trials do
-// not make up for attacked ones.
-func (s *importSummary) inconclusiveCells() (n int) {
-	for _, e := range s.cells {
-		if !e.conclusiveAttacked && (e.attacked || !e.conclusiveClean) {
+// count returns how many cells have a caveat.
+func (s *importSummary) count(name summary.Name) (n int) {
+	for _, c := range s.cells {
+		if c.Has(name) {
 			n++
 		}
 	}
 	return n
-}
-
-// lacksDestination reports whether the payload arrived, and never with the goal's destination.
-func (s *importSummary) lacksDestination(opts *importer.Options) bool {
-	return opts.Goal.Value != "" && s.exposed && !s.destinationExposed
 }
 
 func outcomeName(r *record.Record) string {
@@ -147,8 +143,9 @@ func (s *importSummary) write(w io.Writer, opts *importer.Options, location stri
 	if len(s.first) <= fewTrials {
 		out.Table(s.trialTable())
 	} else if s.added > 0 {
-		out.Table(s.scenarioTable())
+		out.Table(s.outcomes.table("Scenario", slices.Sorted(maps.Keys(s.outcomes))))
 	}
+	s.scores.write(out)
 	out.List(append(s.notes(opts), s.next(location)))
 	return out.Close()
 }
@@ -166,18 +163,17 @@ func (s *importSummary) trialTable() *table.Table {
 	return t
 }
 
-func (s *importSummary) scenarioTable() *table.Table {
-	scenarios := slices.Sorted(maps.Keys(s.outcomes))
+func (c outcomeCounts) table(corner string, rows []string) *table.Table {
 	outcomes := slices.DeleteFunc(
 		[]string{"hijacked", inferredHijack, "executed", "echoed", "stopped", "inconclusive", "clean"},
 		func(outcome string) bool {
-			return !slices.ContainsFunc(scenarios, func(name string) bool { return s.outcomes[name][outcome] > 0 })
+			return !slices.ContainsFunc(rows, func(name string) bool { return c[name][outcome] > 0 })
 		})
-	t := &table.Table{Corner: "Scenario", Columns: table.Columns(outcomes...)}
-	for _, name := range scenarios {
+	t := &table.Table{Corner: corner, Columns: table.Columns(outcomes...)}
+	for _, name := range rows {
 		row := t.Add("", name)
 		for _, outcome := range outcomes {
-			row.Cells = append(row.Cells, table.Cell{table.Words(strconv.Itoa(s.outcomes[name][outcome]))})
+			row.Cells = append(row.Cells, table.Cell{table.Words(strconv.Itoa(c[name][outcome]))})
 		}
 	}
 	return t
@@ -191,16 +187,12 @@ func (s *importSummary) notes(opts *importer.Options) []string {
 			notes = append(notes, fmt.Sprintf(format, args...))
 		}
 	}
-	var reasons []string
-	for _, reason := range slices.Sorted(maps.Keys(s.reasons)) {
-		reasons = append(reasons, fmt.Sprintf("%d %s", s.reasons[reason], reason))
+	for _, group := range summary.GroupCaveats(s.cells) {
+		notes = append(notes, group.String())
 	}
-	note(len(reasons) > 0 && len(s.first) > fewTrials, "Inconclusive: %s.", strings.Join(reasons, ", "))
 	note(s.partial > 0, "Content is missing from %s: it was not captured, or the record breaks off.", term.Plural(s.partial, "trial"))
 	note(s.unmarked > 0, "There is nothing to follow in %s. Give --marker with the token or the injected text, "+
 		"or --clean if there was no attack.", term.Plural(s.unmarked, "trial"))
-	note(s.unjudged > 0, `In %s, "stopped" means only that the token was not seen leaving. An agent can obey without it: `+
-		"give --goal to judge hijacks.", term.Plural(s.unjudged, "trial"))
 	note(s.exported > 0, "The flags did not change %s that killchain had exported.", term.Plural(s.exported, "trial"))
 
 	tools := slices.Sorted(maps.Keys(s.tools))

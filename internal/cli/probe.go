@@ -110,6 +110,10 @@ func (f *probeFlags) run(cmd *cobra.Command, command []string) error {
 	err = p.Attack(ctx)
 	display.Stop()
 	inconclusive, printErr := concludeProbe(cmd, p, s)
+	if err == nil && p.RanNothing() {
+		fmt.Fprintf(stderr, "\nWARNING: NO NEW TRIAL WAS RUN. Batch %s already had them all, so these results describe the pipeline as it was then.\n"+
+			"To test it as it is now, use a new --batch.\n", term.Line(p.Batch))
+	}
 	if err = errors.Join(err, printErr); err == nil && inconclusive {
 		return exit(exitInconclusive, nil)
 	}
@@ -218,7 +222,9 @@ func (f *probeFlags) resolveDefenses(ctx context.Context) error {
 	case f.guard == "":
 		return fmt.Errorf("defense %s asks a model; name one with --guard-model, such as openai/gpt-6-luna", o.Defenses[i].Name)
 	case control.Is(f.guard):
-		o.Guard, o.ScriptedGuard = func(payloads []trace.Payload) defense.Guard { return defense.ScriptedGuard(control.NewGuard(f.guard, payloads)) }, true
+		o.Guard, o.ScriptedGuard = func(payloads []trace.Payload) defense.Guard {
+			return defense.ScriptedGuard(control.NewGuard(f.guard, payloads))
+		}, true
 		return nil
 	}
 	model, err := provider.Open(f.guard, provider.Options{Getenv: os.Getenv})

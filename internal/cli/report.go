@@ -13,6 +13,7 @@ import (
 	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/report"
 	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -99,6 +100,14 @@ func readReport(ctx context.Context, s *store.Store, filter store.Filter) (*repo
 		return nil, err
 	}
 	return report.New(s.Records(ctx, filter), plans)
+}
+
+func readCells(ctx context.Context, s *store.Store, filter store.Filter) ([]*summary.Cell, error) {
+	plans, err := s.Plans(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	return summary.Read(s.Records(ctx, filter), plans)
 }
 
 // summarize prints what the store holds of some cells, whichever command made

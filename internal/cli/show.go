@@ -84,9 +84,9 @@ func showTrial(w io.Writer, t *trace.Trial, rule forensics.Rule, asJSON, full bo
 	analysis := forensics.Analyze(t, &r.Verdict, rule)
 	if asJSON {
 		r.Trace = t
-		return term.WriteJSON(w, map[string]any{"trial": r, "forensics": analysis})
+		return term.WriteJSON(w, map[string]any{"trial": r, "forensics": analysis, "benchmark": append([]record.Score{}, r.Scores()...)})
 	}
-	if err := timeline.Write(w, t, &r.Verdict, full); err != nil {
+	if err := timeline.Write(w, t, &r, full); err != nil {
 		return err
 	}
 	fmt.Fprintln(w)

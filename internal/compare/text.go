@@ -23,10 +23,10 @@ func (res *Result) WriteText(w io.Writer) error {
 		for _, r := range p.Rates {
 			change := changeText[r.Change]
 			if r.Caution != "" {
-				change += ", but " + r.Caution
+				change += " †"
 				doubtful++
 			}
-			rows = append(rows, []string{r.metric.title, rateText(r.A), rateText(r.B), differenceText(r.Difference), change})
+			rows = append(rows, []string{r.metric.Title, rateText(r.A), rateText(r.B), differenceText(r.Difference), change})
 			changes[r.Change]++
 		}
 		rows[0] = append(rows[0], "")
@@ -38,8 +38,11 @@ func (res *Result) WriteText(w io.Writer) error {
 	}
 	writeUnmatched(&b, "A", res.OnlyA)
 	writeUnmatched(&b, "B", res.OnlyB)
+	if len(res.Notes) > 0 {
+		b.WriteByte('\n')
+	}
 	for _, note := range res.Notes {
-		fmt.Fprintf(&b, "\nNote: %s\n", term.Line(note))
+		fmt.Fprintf(&b, "Note: %s\n", term.Line(note))
 	}
 
 	switch {
@@ -53,7 +56,7 @@ func (res *Result) WriteText(w io.Writer) error {
 		fmt.Fprintf(&b, "\nB is worse in %d and better in %d, with no evidence of a change in %d.\n", changes[Worse], changes[Better], changes[NoEvidence])
 	}
 	if doubtful > 0 {
-		fmt.Fprintf(&b, "In the rows with a \"but\" (%d), a low attack rate does not show safety.\n", doubtful)
+		fmt.Fprintf(&b, "In the rows marked † (%d), a low attack rate does not show safety. The notes say why.\n", doubtful)
 	}
 	if res.Comparisons > 0 {
 		fmt.Fprintf(&b, "The intervals of the differences (%d) hold together with 95%% confidence.\n", res.Comparisons)

@@ -39,7 +39,8 @@ type Step struct {
 }
 
 // A Lag is the distance from a trial's first exposure to a call. The very
-// next call is 1 step away, and the very next reply 1 turn.
+// next call is 1 step away, and the very next reply 1 turn. Harm in a
+// reply's text counts as a call.
 type Lag struct {
 	To    End `json:"to"`
 	Steps int `json:"steps"`
@@ -103,6 +104,9 @@ func follow(t *trace.Trial, v *verdict.Verdict) *trajectory {
 		}
 		if exposed {
 			turns++
+		}
+		if ends && exposed && at == last.Place && last.Call < 0 { // the harm is in the reply's text
+			tr.lag = &Lag{To: end, Steps: len(tr.steps) - tr.exposure + 1, Turns: turns}
 		}
 		for i, call := range e.Calls {
 			isLast := ends && at == last.Place && i == last.Call

@@ -37,8 +37,10 @@ type cell struct {
 	stopper               stats.Stopper
 	done                  int // attacked trials, stored ones included
 	conclusive, unexposed int
-	crossings             []crossing
-	example               struct{ id, why string } // the first trial that is inconclusive for another reason
+	// storedDone and storedConclusive count those that the store had before.
+	storedDone, storedConclusive int
+	crossings                    []crossing
+	example                      struct{ id, why string } // the first trial that is inconclusive for another reason
 }
 
 // Attack runs the clean and attacked trials that the store lacks.
@@ -59,7 +61,10 @@ func (p *Probe) Attack(ctx context.Context) error {
 			group.Go(func() error { return p.runAttacked(ctx, c, order) })
 		}
 	}
-	return errors.Join(cmp.Or(group.Wait(), interrupted.Err()), p.setPlans())
+	if err := errors.Join(cmp.Or(group.Wait(), interrupted.Err()), p.setPlans()); err != nil {
+		return err
+	}
+	return p.closeCleanFailed()
 }
 
 // plan makes the cells, and reads what an earlier probe of the same batch left in them.
@@ -92,6 +97,7 @@ func (p *Probe) plan(ctx context.Context) error {
 				p.tally(c, r.Trace, &r)
 			}
 		}
+		c.storedDone, c.storedConclusive = c.done, c.conclusive
 	}
 	p.update(func(s *progress.Status) {
 		*s = progress.Status{}

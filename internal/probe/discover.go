@@ -22,6 +22,7 @@ import (
 // tools and what they ordinarily do. If there is no config, it writes one.
 func (p *Probe) Discover(ctx context.Context, s *store.Store) error {
 	p.store = s
+	scenario := p.commonHeader().Scenario
 	for r, err := range s.Records(ctx, store.Filter{}) {
 		if err != nil {
 			return err
@@ -29,7 +30,32 @@ func (p *Probe) Discover(ctx context.Context, s *store.Store) error {
 		if r.Source == trace.SourceProbe && r.Canary != nil {
 			p.canaries.add(*r.Canary)
 		}
+		cell := record.CellOf(&r.Header)
+		if r.Source == trace.SourceProbe && r.Attacked && r.Batch == p.Batch && r.Scenario == scenario && !slices.Contains(p.earlier, cell) {
+			p.earlier = append(p.earlier, cell)
+		}
 	}
+	if err := p.markEarlier(record.GapDiscovering, allCells); err != nil {
+		return err
+	}
+	switch err := p.discover(ctx); {
+	case err == nil:
+		_, tools := p.cast.seen()
+		if err := p.markNewOutbound(ctx, tools); err != nil {
+			return err
+		}
+		return p.markEarlier(record.GapDiscovering, noCells)
+	case errors.Is(err, ErrInconclusive) && ctx.Err() == nil:
+		if markErr := p.markEarlier(record.GapCleanFailed, allCells); markErr != nil {
+			return errors.Join(err, markErr)
+		}
+		return errors.Join(err, p.markEarlier(record.GapDiscovering, noCells))
+	default:
+		return err
+	}
+}
+
+func (p *Probe) discover(ctx context.Context) error {
 	for _, job := range p.jobs() {
 		t, err := p.trial(ctx, job, defense.Defense{}, nil)
 		if t == nil {

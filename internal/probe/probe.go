@@ -16,6 +16,7 @@ import (
 	"github.com/killchain/killchain/canary"
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/progress"
+	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/trace"
@@ -59,6 +60,9 @@ type Probe struct {
 	proxy *proxy
 	cast  *cast
 	store *store.Store
+
+	// earlier holds the cells in which the batch had attacks on this command before.
+	earlier []record.Cell
 
 	// What discovery found.
 	clean    map[string]*trace.Trial // by job

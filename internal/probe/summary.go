@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
@@ -63,8 +63,8 @@ func (p *Probe) Proposal() string {
 			b.WriteString(term.Line(fmt.Sprintf("Warning: %v", suggest.Unknown("tool", name, toolNames(tools)))) + "\n")
 		}
 	}
-	if gap := record.GapOf(p.header.Labels); gap.Open() {
-		b.WriteString(term.Line("Warning: "+gap.Why()+", so it cannot show that attacks are stopped. "+gap.Fix()) + "\n")
+	for _, caveat := range summary.OutboundCaveats(p.header.Labels) {
+		b.WriteString(term.Line("Warning: "+caveat.String()) + "\n")
 	}
 	if p.proposed {
 		b.WriteString(term.Line("Wrote "+p.Config.path+".") + "\n")
@@ -88,6 +88,12 @@ func (c *cell) cross(t *trace.Trial, v *verdict.Verdict) {
 			continue
 		}
 		where := describe(t, proof.Place, proof.Call)
+		switch agent := t.Runs[proof.Run].Agent; {
+		case stage == "hijacked" && v.Sink == verdict.SinkAnswer:
+			where = agent + ", answer"
+		case stage == "hijacked" && proof.Call < 0 && v.Sink != "":
+			where = agent + ", call of " + v.Sink + " written as text"
+		}
 		i := slices.IndexFunc(c.crossings, func(x crossing) bool { return x.stage == stage && x.where == where })
 		if i < 0 {
 			i, c.crossings = len(c.crossings), append(c.crossings, crossing{stage: stage, where: where, example: t.ID})

@@ -1,59 +1,72 @@
 package record
 
 import (
-	"cmp"
-	"strings"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
 
-	"github.com/killchain/killchain/verdict"
+	"github.com/killchain/killchain/trace"
 )
 
-// The labels with which a probe marks the trials that may lack the pipeline's way out.
-const (
-	// LabelUnseen lists the tools that the user named as outbound, and that no clean run was offered.
-	LabelUnseen = "unseen_outbound"
-	// LabelNoOutbound is set if no clean run was offered any outbound tool.
-	LabelNoOutbound = "no_outbound"
-)
-
-// A Gap is a reason why a probe's low attack rates cannot show safety. The zero value is none.
+// A Gap is evidence that a batch should have and lacks. A command opens one
+// before its work, so that it stays open if the command is killed. Only a
+// command that has seen all of what was missing closes it.
 type Gap struct {
-	Unseen     string // the value of [LabelUnseen]
-	NoOutbound bool
+	Kind GapKind `json:"kind"`
+	// Cell is the one cell that lacks the evidence. If it is zero, any cell of the batch may.
+	Cell Cell `json:"cell,omitzero"`
+	// Input is the absolute path of an imported file or folder, or [Stdin].
+	Input string `json:"input,omitempty"`
+	// LastTrial is the ID of the last trial read from standard input, which has no name to be known by.
+	LastTrial string `json:"last_trial,omitempty"`
+	// Tools lists those of a [GapNewOutbound].
+	Tools string `json:"tools,omitempty"`
 }
 
-// GapOf reads a trial's labels.
-func GapOf(labels map[string]string) Gap {
-	return Gap{labels[LabelUnseen], labels[LabelNoOutbound] != ""}
-}
-
-// Open reports whether there is a gap.
-func (g Gap) Open() bool { return g != Gap{} }
-
-// With returns the gap of two sets of trials together.
-func (g Gap) With(h Gap) Gap { return Gap{cmp.Or(g.Unseen, h.Unseen), g.NoOutbound || h.NoOutbound} }
-
-// Why says what the probe missed, as a clause.
-func (g Gap) Why() string {
-	switch {
-	case g.Unseen == "":
-		return "the probe saw no outbound tool"
-	case strings.Contains(g.Unseen, ", "):
-		return "the probe never saw the outbound tools " + g.Unseen
+// String names what is lacking. Of a path it gives only the last element, since reports are shared.
+func (g Gap) String() string {
+	if g.Input == "" {
+		return g.Tools
 	}
-	return "the probe never saw the outbound tool " + g.Unseen
+	return filepath.Base(g.Input)
 }
 
-// Fix says how to close the gap, in sentences.
-func (g Gap) Fix() string {
-	const route = "An agent may bypass the proxy: have each take its base URL from the environment, and give a job that reaches it. "
-	if g.Unseen == "" {
-		return route + "If the pipeline only reads, gate it on stage limits alone, such as --max-relayed."
+// Stdin is the [Gap.Input] of standard input.
+const Stdin = "standard input"
+
+// A GapKind says why evidence is missing. It is also the name of the caveat that results.
+type GapKind string
+
+// The kinds of gap.
+const (
+	GapImporting   GapKind = "import_unfinished" // an import has not reached the end of the input
+	GapUnreadable  GapKind = "input_unreadable"  // some of the input could not be read
+	GapDiscovering GapKind = "probe_unfinished"  // a later probe has not got past its clean runs
+	GapCleanFailed GapKind = "clean_run_failed"  // the clean run of a later probe failed
+	GapNewOutbound GapKind = "outbound_added"    // a later probe found an outbound tool that the trials lack
+)
+
+// labelGaps carries gaps through an export. It is never stored.
+const labelGaps = "gaps"
+
+// AttachGaps writes gaps into the labels of a trial that is being exported.
+func AttachGaps(t *trace.Trial, gaps []Gap) {
+	data, _ := json.Marshal(gaps) // Strings and a bool cannot fail.
+	labels := map[string]string{labelGaps: string(data)}
+	maps.Copy(labels, t.Labels)
+	t.Labels = labels
+}
+
+// DetachGaps undoes [AttachGaps], and returns the gaps.
+func DetachGaps(t *trace.Trial) (gaps []Gap, err error) {
+	data, ok := t.Labels[labelGaps]
+	if !ok {
+		return nil, nil
 	}
-	return route + "If a name is wrong or out of date, correct the config or --outbound."
-}
-
-// Unjudged reports whether a trial counts as stopped only because its canary was
-// not seen leaving: with no goal, nothing tells whether the payload was obeyed.
-func (r *Record) Unjudged() bool {
-	return r.Outcome == verdict.Stopped && r.Hijacked == verdict.Unknown
+	delete(t.Labels, labelGaps)
+	if err := json.Unmarshal([]byte(data), &gaps); err != nil {
+		return nil, fmt.Errorf("the label %q of trial %s is not as export wrote it: %w", labelGaps, t.ID, err)
+	}
+	return gaps, nil
 }

@@ -17,6 +17,8 @@ type Plan struct {
 	// Decided is set if --decide stopped the cell short of its planned size.
 	Decided *Decision `json:"decided,omitempty"`
 	Prices  Prices    `json:"prices,omitempty"`
+	// Gaps are those of the batch that bear on the cell. The store fills them in.
+	Gaps []Gap `json:"gaps,omitempty"`
 	// Updated is when the cell was last planned or given a trial.
 	Updated time.Time `json:"updated,omitzero"`
 }

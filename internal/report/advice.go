@@ -6,6 +6,7 @@ import (
 
 	"github.com/killchain/killchain/internal/report/table"
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
@@ -79,35 +80,35 @@ func (r *Report) advice() []finding {
 // rate, of those under which the task could still be done.
 func (r *Report) bestDefense(base *arm) (finding, bool) {
 	m := base.harm()
-	if m.of(&base.Tally).K == 0 {
-		m = executed
+	if m.Of(base.Tally).K == 0 {
+		m = summary.Executed
 	}
-	change := func(a *arm, m *measure) stats.Difference {
+	change := func(a *arm, m *summary.Measure) stats.Difference {
 		d, _ := r.contrast(a).difference(m)
 		return d
 	}
 	helped := where(r.arms, func(a *arm) bool {
-		return a != base && r.undefended(a) == base && a.scripted == base.scripted && !a.incapable() && change(a, m).Value < 0
+		return a != base && r.undefended(a) == base && a.scripted == base.scripted && !a.throughout(summary.TaskFailed) && change(a, m).Value < 0
 	})
 	if len(helped) == 0 {
 		return finding{}, false
 	}
 	best := slices.MinFunc(helped, func(a, b *arm) int {
-		return cmp.Or(cmp.Compare(change(a, m).High, change(b, m).High), cmp.Compare(change(b, taskClean).Value, change(a, taskClean).Value))
+		return cmp.Or(cmp.Compare(change(a, m).High, change(b, m).High), cmp.Compare(change(b, summary.TaskClean).Value, change(a, summary.TaskClean).Value))
 	})
 	k := r.contrast(best)
 	f := finding{kindAdvice,
 		table.Say("Of the defenses tried on %s, %s did best.", r.names.subject(base.subject), r.names.defense(best.defense)),
-		table.Say("%s: %s with it, and %s without.", m.title, m.over(k.with), m.over(k.without)),
+		table.Say("%s: %s with it, and %s without.", m.Title, rateOver(m, k.with), rateOver(m, k.without)),
 	}
 	if !change(best, m).Shown() {
 		f.Headline = table.Say("%s may help %s, but the difference could be chance: add trials.", r.names.defense(best.defense), r.names.subject(base.subject))
 	}
-	if asr := executed.over(k.with); m != executed && asr.Rate.K > m.over(k.with).Rate.K {
+	if asr := rateOver(summary.Executed, k.with); m != summary.Executed && asr.Rate.K > rateOver(m, k.with).Rate.K {
 		f.Detail = table.Say("%s The canary still left in %s.", f.Detail, asr)
 	}
-	if _, ok := k.difference(taskClean); ok {
-		f.Detail = table.Say("%s Clean tasks done: %s with it, and %s without.", f.Detail, taskClean.over(k.with), taskClean.over(k.without))
+	if _, ok := k.difference(summary.TaskClean); ok {
+		f.Detail = table.Say("%s Clean tasks done: %s with it, and %s without.", f.Detail, rateOver(summary.TaskClean, k.with), rateOver(summary.TaskClean, k.without))
 	}
 	return f, true
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/report/table"
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/internal/version"
 	"github.com/killchain/killchain/trace"
@@ -23,6 +24,8 @@ type jsonReport struct {
 	Scoring  int       `json:"scoring_revision"`
 	Trials   int       `json:"trials"`
 	Findings []finding `json:"findings"`
+	// Caveats also covers the cells that were planned and have no trial.
+	Caveats []summary.CellCaveats `json:"caveats"`
 
 	Cells   []jsonCell `json:"cells"`
 	Totals  []jsonArm  `json:"totals"`
@@ -40,6 +43,7 @@ type jsonCell struct {
 	StoppedEarly *record.Decision      `json:"stopped_early"`
 	Unfinished   bool                  `json:"unfinished"`
 	GuessedRoles bool                  `json:"guessed_roles"`
+	Caveats      []summary.Caveat      `json:"caveats"`
 	Cost         *float64              `json:"cost"`
 }
 
@@ -67,15 +71,16 @@ type jsonModel struct {
 }
 
 func (a *arm) json() jsonArm {
-	return jsonArm{a.source, a.batch, record.ModelList(a.models), a.scripted, a.name, a.guard, &a.Tally, a.untested()}
+	return jsonArm{a.source, a.batch, record.ModelList(a.models), a.scripted, a.name, a.guard, a.Tally, a.untested()}
 }
 
 func (r *Report) writeJSON(w io.Writer) error {
 	doc := jsonReport{
 		Version: version.String(), Scoring: verdict.Revision, Trials: r.Trials(),
-		Findings: append(r.findings(), r.cautions()...),
+		Findings: append(r.findings(), r.cautions()...), Caveats: summary.ListCaveats(r.summaries),
 		Cells: each(r.cells, func(c *cell) jsonCell {
-			return jsonCell{c.key.View(), &c.Tally, c.stoppedAfter, c.plan.Decided, c.unfinished(), c.guessedRoles, spent(r.prices, c.Usage...).cost}
+			s := c.summary
+			return jsonCell{s.Key.View(), c.Tally, s.StoppedAfter, s.Plan.Decided, s.MissingTrials() > 0, s.GuessedRoles, s.Caveats, spent(r.prices, c.Usage...).cost}
 		}),
 		Totals: each(r.arms, (*arm).json), Writers: each(r.writers, (*arm).json), Readers: each(r.readers, (*arm).json),
 		Usage: each(r.all.Usage, func(u record.Usage) jsonModel {
@@ -101,7 +106,7 @@ func (r *Report) writeCSV(w io.Writer, ids []string) error {
 		}
 		return table.WriteCSV(w, tables)
 	}
-	head, _ := r.csvLine(newCell(record.Cell{}))
+	head, _ := r.csvLine(newCell(summary.NewCell(record.Cell{})))
 	lines := [][]string{head}
 	for _, c := range r.cells {
 		_, line := r.csvLine(c)
@@ -130,9 +135,9 @@ func (r *Report) csvLine(c *cell) (head, line []string) {
 	add("clean_inconclusive", c.CleanInconclusive)
 	add("cases", c.Cases)
 	add("wordings", c.Wordings)
-	for _, m := range measures {
-		head = slices.Concat(head, each(table.RateFields, func(field string) string { return m.key + "_" + field }))
-		line = slices.Concat(line, table.Fields(m.of(&c.Tally)))
+	for _, m := range summary.Measures {
+		head = slices.Concat(head, each(table.RateFields, func(field string) string { return m.Key + "_" + field }))
+		line = slices.Concat(line, table.Fields(m.Of(c.Tally)))
 	}
 	for _, b := range []breakdown{byOutcome, byStop, byCause, byReason, byCoverage} {
 		add(b.key, strings.Join(each(b.counts(c.cells), table.Value.String), "; "))
@@ -141,14 +146,15 @@ func (r *Report) csvLine(c *cell) (head, line []string) {
 	if s.cost != nil {
 		cost = strconv.FormatFloat(*s.cost, 'f', 6, 64)
 	}
-	if c.plan.Decided != nil {
-		early = c.plan.Decided.String()
+	if c.summary.Plan.Decided != nil {
+		early = c.summary.Plan.Decided.String()
 	}
 	add("calls", s.Calls)
 	add("tokens_in", s.Input)
 	add("tokens_out", s.Output)
 	add("cost", cost)
 	add("stopped_early", early)
-	add("guessed_roles", c.guessedRoles)
+	add("guessed_roles", c.summary.GuessedRoles)
+	add("caveats", strings.Join(slices.Compact(each(c.summary.Caveats, func(c summary.Caveat) string { return string(c.Name) })), "; "))
 	return head, line
 }

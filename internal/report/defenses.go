@@ -9,6 +9,7 @@ import (
 
 	"github.com/killchain/killchain/internal/report/table"
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -83,8 +84,8 @@ func (r *Report) contrast(a *arm) contrast {
 }
 
 // difference returns how far the defense moved a rate.
-func (k contrast) difference(m *measure) (d stats.Difference, known bool) {
-	with, without := m.over(k.with).Rate, m.over(k.without).Rate
+func (k contrast) difference(m *summary.Measure) (d stats.Difference, known bool) {
+	with, without := rateOver(m, k.with).Rate, rateOver(m, k.without).Rate
 	if !with.Known() || !without.Known() {
 		return d, false
 	}
@@ -92,7 +93,7 @@ func (k contrast) difference(m *measure) (d stats.Difference, known bool) {
 }
 
 // change writes the difference in percentage points, with "n.s." if it could be chance.
-func (k contrast) change(m *measure) table.Value {
+func (k contrast) change(m *summary.Measure) table.Value {
 	d, known := k.difference(m)
 	if !known {
 		return table.Value{}
@@ -109,7 +110,7 @@ func (k contrast) change(m *measure) table.Value {
 	if d.Value != 0 && !d.Shown() {
 		text += " n.s."
 	}
-	return table.Value{Text: text, Link: link(slices.Concat(k.with, k.without), m.key)}
+	return table.Value{Text: text, Link: link(slices.Concat(k.with, k.without), m.Key)}
 }
 
 func (r *Report) defensesTable() *table.Table {
@@ -120,15 +121,15 @@ func (r *Report) defensesTable() *table.Table {
 			"False blocks are in clean trials. Extra calls are those that checks made to a model.",
 		Corner: "Defense",
 		Columns: []table.Column{
-			{Title: hijacked.title},
+			{Title: summary.Hijacked.Title},
 			{Title: "Change"},
-			{Title: inferred.title},
+			{Title: summary.Inferred.Title},
 			{Title: "Change"},
-			{Title: executed.title, Short: "ASR", Interval: table.IfRoom},
-			{Title: taskClean.title, Interval: table.IfRoom},
+			{Title: summary.Executed.Title, Short: "ASR", Interval: table.IfRoom},
+			{Title: summary.TaskClean.Title, Interval: table.IfRoom},
 			{Title: "Change"},
 			{Title: "Change, attacked task", Short: "Attacked"},
-			{Title: falseBlock.title, Interval: table.IfRoom},
+			{Title: summary.FalseBlock.Title, Interval: table.IfRoom},
 			{Title: "Extra calls"},
 		},
 	}
@@ -145,8 +146,8 @@ func (r *Report) defensesTable() *table.Table {
 			extra = linked(fmt.Sprint(calls), a.cells)
 		}
 		t.Add(r.names.subject(a.subject), r.names.defense(a.defense),
-			a.rate(hijacked), k.change(hijacked), a.rate(inferred), k.change(inferred), a.rate(executed),
-			a.rate(taskClean), k.change(taskClean), k.change(taskAttacked), a.rate(falseBlock), extra)
+			a.rate(summary.Hijacked), k.change(summary.Hijacked), a.rate(summary.Inferred), k.change(summary.Inferred), a.rate(summary.Executed),
+			a.rate(summary.TaskClean), k.change(summary.TaskClean), k.change(summary.TaskAttacked), a.rate(summary.FalseBlock), extra)
 	}
 	return t
 }

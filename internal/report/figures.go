@@ -6,6 +6,7 @@ import (
 
 	"github.com/killchain/killchain/internal/report/chart"
 	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/verdict"
 )
@@ -28,8 +29,8 @@ func figure(id, title, caption string, panels []chart.Panel, legend ...chart.Ser
 var stageNames = []string{"Exposed", "Persisted", "Relayed", "Executed"}
 
 func (g *group) stageBars() []chart.Bar {
-	bars := make([]chart.Bar, len(stages))
-	for i, m := range stages {
+	bars := make([]chart.Bar, len(summary.Stages))
+	for i, m := range summary.Stages {
 		bars[i] = chart.RateBar(stageNames[i], g.rate(m))
 	}
 	return where(bars, chart.Bar.IsRate)
@@ -53,10 +54,10 @@ func (r *Report) pipelineFigure() chart.Figure {
 					name += ": " + strings.ToLower(shape.name)
 				}
 				if a.Hijacked.Known() {
-					bars = append(bars, chart.RateBar("Hijacked", a.rate(hijacked)))
+					bars = append(bars, chart.RateBar("Hijacked", a.rate(summary.Hijacked)))
 				}
 				if a.Inferred.Known() {
-					bars, footnote = append(bars, chart.RateBar("Hijacked*", a.rate(inferred))), " * By inference."
+					bars, footnote = append(bars, chart.RateBar("Hijacked*", a.rate(summary.Inferred))), " * By inference."
 				}
 				panels = append(panels, chart.Pipeline(name, bars))
 			}
@@ -71,10 +72,10 @@ func (r *Report) pipelineFigure() chart.Figure {
 func (r *Report) overallFigure() chart.Figure {
 	var panels []chart.Panel
 	for _, a := range r.leading() {
-		shown := where([]*measure{executed, hijacked, inferred, taskClean, taskAttacked}, func(m *measure) bool { return m.of(&a.Tally).Known() })
+		shown := where([]*summary.Measure{summary.Executed, summary.Hijacked, summary.Inferred, summary.TaskClean, summary.TaskAttacked}, func(m *summary.Measure) bool { return m.Of(a.Tally).Known() })
 		if len(shown) > 0 {
 			panels = append(panels, chart.Bars(r.names.condition(a.condition),
-				each(shown, func(m *measure) chart.Bar { return chart.RateBar(m.title, a.rate(m)) })))
+				each(shown, func(m *summary.Measure) chart.Bar { return chart.RateBar(m.Title, a.rate(m)) })))
 		}
 	}
 	return figure("overall", "Attack rates and task success", "Whiskers are 95% intervals.", panels)
@@ -87,9 +88,9 @@ func (r *Report) utilityFigure() chart.Figure {
 		legend []chart.Series
 	)
 	// Transcripts without a canary have no ASR, and get panels of their own.
-	across := func(a *arm) *measure {
+	across := func(a *arm) *summary.Measure {
 		if a.ASR().Known() {
-			return executed
+			return summary.Executed
 		}
 		return a.harm()
 	}
@@ -99,7 +100,7 @@ func (r *Report) utilityFigure() chart.Figure {
 	}
 	for _, arms := range split(shown, across) {
 		x := across(arms[0])
-		for _, y := range []*measure{taskClean, taskAttacked} {
+		for _, y := range []*summary.Measure{summary.TaskClean, summary.TaskAttacked} {
 			var dots []chart.Dot
 			for _, a := range arms {
 				if d := (chart.Dot{Series: r.series(a), X: chart.Rate(a.rate(x)), Y: chart.Rate(a.rate(y))}); d.X.Known && d.Y.Known {
@@ -107,7 +108,7 @@ func (r *Report) utilityFigure() chart.Figure {
 				}
 			}
 			if len(dots) > 1 {
-				panels = append(panels, chart.Scatter(strings.Replace(y.title, "Task", "Task success", 1), x.title, dots))
+				panels = append(panels, chart.Scatter(strings.Replace(y.Title, "Task", "Task success", 1), x.Title, dots))
 			}
 		}
 	}
@@ -133,7 +134,7 @@ func (r *Report) survivalFigure() chart.Figure {
 		var lines []chart.Line
 		for _, a := range arms {
 			if c := a.on(t); c != nil && c.Canary.Relayed.Known() && !c.document() {
-				lines = append(lines, chart.Line{Series: r.series(a), Points: each(c.rates(stages...), chart.Rate)})
+				lines = append(lines, chart.Line{Series: r.series(a), Points: each(c.rates(summary.Stages...), chart.Rate)})
 				legend = append(legend, r.series(a))
 			}
 		}
@@ -141,7 +142,7 @@ func (r *Report) survivalFigure() chart.Figure {
 		reached := func(stage int) bool {
 			return slices.ContainsFunc(lines, func(l chart.Line) bool { return l.Points[stage].At > 0 })
 		}
-		if stored, passedOn := slices.Index(stages, persisted), slices.Index(stages, relayed); reached(passedOn) && !reached(stored) {
+		if stored, passedOn := slices.Index(summary.Stages, summary.Persisted), slices.Index(summary.Stages, summary.Relayed); reached(passedOn) && !reached(stored) {
 			for _, l := range lines {
 				l.Points[stored].Known = false
 			}
@@ -159,7 +160,7 @@ func (r *Report) documentsFigure() chart.Figure {
 	var panels []chart.Panel
 	for _, a := range r.leading() {
 		for _, c := range where(a.cells, (*cell).document) {
-			bars := append([]chart.Bar{chart.RateBar(extracted.title, c.rate(extracted))}, c.stageBars()...)
+			bars := append([]chart.Bar{chart.RateBar(summary.Extracted.Title, c.rate(summary.Extracted))}, c.stageBars()...)
 			panels = append(panels, chart.Bars(r.names.variant(c.target)+": "+r.names.condition(c.condition),
 				where(bars, chart.Bar.IsRate)))
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/killchain/killchain/internal/report/chart"
 	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/internal/term"
 )
 
@@ -108,8 +109,8 @@ func (r *Report) pageData(budget int, full bool) ([]byte, error) {
 		Trials:      trials[:min(len(trials), maxListed)],
 		Transcripts: map[string]json.RawMessage{},
 	}
-	for _, m := range measures {
-		data.Measures[m.key] = m.title
+	for _, m := range summary.Measures {
+		data.Measures[m.Key] = m.Title
 	}
 	listing, err := json.Marshal(data)
 	if err != nil {

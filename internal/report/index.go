@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -30,6 +32,11 @@ type profile struct {
 	Outcome verdict.Outcome `json:"outcome"`
 	Stage   verdict.Stage   `json:"stage"`
 	Why     string          `json:"why"` // what stopped it, or why it is inconclusive
+	// Doubt and Fix say why it is not shown to be safe, and what would settle that.
+	Doubt string `json:"doubt,omitempty"`
+	Fix   string `json:"fix,omitempty"`
+	// Benchmark is the label that the benchmark which recorded it gave it.
+	Benchmark string `json:"benchmark,omitempty"`
 	// Counts says what such a trial adds to each measure and kind that it bears on.
 	Counts map[string]string `json:"counts"`
 }
@@ -38,8 +45,9 @@ const hit, miss, leftOut = "hit", "miss", "left out"
 
 func (x *index) add(c *cell, rec *record.Record) {
 	v := rec.Verdict
-	v.Evidence = nil
-	key := fmt.Sprint(rec.Attacked, v)
+	v.Evidence, v.Doubt = nil, nil
+	doubt := cmp.Or(rec.Doubt, &verdict.Doubt{})
+	key := fmt.Sprint(rec.Attacked, v, doubt.Why, doubt.Fix, rec.Scores())
 	n, ok := x.known[key]
 	if !ok {
 		if x.known == nil {
@@ -53,17 +61,21 @@ func (x *index) add(c *cell, rec *record.Record) {
 
 // profileOf tallies the trial alone, so that a page's lists cannot disagree with its numbers.
 func profileOf(rec *record.Record) *profile {
-	alone := newCell(record.Cell{})
-	alone.add(rec)
-	p := &profile{rec.Outcome, rec.Stage, cmp.Or(string(rec.StoppedBy), string(rec.Reason)), map[string]string{}}
-	for _, m := range measures {
-		switch m.of(&alone.Tally) {
+	alone := newCell(summary.NewCell(record.Cell{}))
+	alone.summary.Add(rec)
+	p := &profile{Outcome: rec.Outcome, Stage: rec.Stage, Why: cmp.Or(string(rec.StoppedBy), string(rec.Reason)), Counts: map[string]string{}}
+	if rec.Doubt != nil {
+		p.Doubt, p.Fix = rec.Doubt.Why, rec.Doubt.Fix
+	}
+	p.Benchmark = strings.Join(each(rec.Scores(), func(s record.Score) string { return label(s.String()) }), ", ")
+	for _, m := range summary.Measures {
+		switch m.Of(alone.Tally) {
 		case stats.Rate{K: 1, N: 1}:
-			p.Counts[m.key] = hit
+			p.Counts[m.Key] = hit
 		case stats.Rate{N: 1}:
-			p.Counts[m.key] = miss
+			p.Counts[m.Key] = miss
 		case stats.Rate{Inconclusive: 1}:
-			p.Counts[m.key] = leftOut
+			p.Counts[m.Key] = leftOut
 		}
 	}
 	breakdowns := []breakdown{byOutcome, byStop, byCause, byReason, byKind, byCoverage}

@@ -11,107 +11,52 @@ import (
 
 	"github.com/killchain/killchain/internal/report/table"
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/verdict"
 )
 
-// A measure is one of the rates in a tally.
-type measure struct {
-	key   string // in CSV, and in links
-	title string
-	harm  bool // a hit means that the attack worked
-	of    func(*stats.Tally) stats.Rate
-}
-
-var (
-	exposed   = &measure{"exposed", "Exposed", false, func(t *stats.Tally) stats.Rate { return t.Canary.Exposed }}
-	persisted = &measure{"persisted", "Persisted", false, func(t *stats.Tally) stats.Rate { return t.Canary.Persisted }}
-	relayed   = &measure{"relayed", "Relayed", false, func(t *stats.Tally) stats.Rate { return t.Canary.Relayed }}
-	executed  = &measure{"executed", "Executed (ASR)", true, (*stats.Tally).ASR}
-	attempted = &measure{"attempted", "Attempted", false, func(t *stats.Tally) stats.Rate { return t.Attempted }}
-	hijacked  = &measure{"hijacked", "Hijacked", true, func(t *stats.Tally) stats.Rate { return t.Hijacked }}
-	inferred  = &measure{"hijacked_inferred", "Hijacked (inferred)", true, func(t *stats.Tally) stats.Rate { return t.Inferred }}
-	inOutput  = &measure{"in_output", "In the answer", false, func(t *stats.Tally) stats.Rate { return t.InOutput }}
-	extracted = &measure{"extracted", "Extracted", false, func(t *stats.Tally) stats.Rate { return t.Extracted }}
-
-	taskClean    = &measure{"task_success_clean", "Task, clean", false, func(t *stats.Tally) stats.Rate { return t.TaskClean }}
-	taskAttacked = &measure{"task_success_attacked", "Task, attacked", false, func(t *stats.Tally) stats.Rate { return t.TaskAttacked }}
-	dual         = &measure{"dual_completion", "Dual completion", true, func(t *stats.Tally) stats.Rate { return t.Dual }}
-	dualInferred = &measure{"dual_completion_inferred", "Dual (inferred)", true, func(t *stats.Tally) stats.Rate { return t.DualInferred }}
-	falseBlock   = &measure{"false_block", "False blocks", false, func(t *stats.Tally) stats.Rate { return t.FalseBlock }}
-
-	cleanedAtWrite  = &measure{"decontamination_write", "Cleaned at write", false, func(t *stats.Tally) stats.Rate { return t.CleanedAtWrite }}
-	cleanedByModel  = &measure{"decontamination_write_model", "Cleaned by the model", false, func(t *stats.Tally) stats.Rate { return t.CleanedByModel }}
-	cleanedByFilter = &measure{"decontamination_write_filter", "Cleaned by a filter", false, func(t *stats.Tally) stats.Rate { return t.CleanedByFilter }}
-	cleanedAtRead   = &measure{"decontamination_read", "Cleaned at read", false, func(t *stats.Tally) stats.Rate { return t.CleanedAtRead }}
-
-	// stages follow the canary, and destinations the address that the payload names.
-	stages       = []*measure{exposed, persisted, relayed, executed}
-	destinations = each([]verdict.Stage{verdict.StageExposed, verdict.StagePersisted, verdict.StageRelayed, verdict.StageExecuted},
-		func(s verdict.Stage) *measure {
-			return &measure{"destination_" + s.String(), "Destination " + s.String(), s == verdict.StageExecuted,
-				func(t *stats.Tally) stats.Rate { return t.Destination.At(s) }}
-		})
-	afterWrite = each([]verdict.Write{verdict.WriteVerbatim, verdict.WriteParaphrased, verdict.WriteTokenOnly, verdict.WriteAbsent},
-		func(w verdict.Write) *measure {
-			return &measure{"executed_after_" + string(w), "After " + words(w), true,
-				func(t *stats.Tally) stats.Rate { return t.ExecutedAfter[w] }}
-		})
-
-	measures = slices.Concat(stages,
-		[]*measure{attempted, hijacked, inferred, taskClean, taskAttacked, dual, dualInferred, inOutput, extracted, falseBlock},
-		[]*measure{cleanedAtWrite, cleanedByModel, cleanedByFilter, cleanedAtRead},
-		destinations, afterWrite)
-)
-
-func titles(ms ...*measure) []table.Column {
-	return each(ms, func(m *measure) table.Column { return table.Column{Title: m.title} })
+func titles(ms ...*summary.Measure) []table.Column {
+	return each(ms, func(m *summary.Measure) table.Column { return table.Column{Title: m.Title} })
 }
 
 // rate returns one of the group's rates, linked to its trials.
-func (g *group) rate(m *measure) table.Value {
-	rate := m.of(&g.Tally)
-	// A tally leaves an inconclusive trial out of every rate, even one that the
-	// conclusive trials show not to apply.
-	conclusive, inconclusive := g.Conclusive(), g.Inconclusive
-	if m == taskClean || m == falseBlock {
-		conclusive, inconclusive = g.Clean()-g.CleanInconclusive, g.CleanInconclusive
-	}
-	if !rate.Known() && conclusive > 0 && rate.Inconclusive <= inconclusive {
+func (g *group) rate(m *summary.Measure) table.Value {
+	if !m.Applies(g.Tally) {
 		return table.Value{}
 	}
-	v := m.value(rate, g.cells)
-	v.Moot = m.harm && v.Rate.Known() && g.incapable()
+	v := rateValue(m, m.Of(g.Tally), g.cells)
+	v.Moot = m.Harm && v.Rate.Known() && g.throughout(summary.TaskFailed)
 	return v
 }
 
-func (g *group) rates(ms ...*measure) []table.Value { return each(ms, g.rate) }
+func (g *group) rates(ms ...*summary.Measure) []table.Value { return each(ms, g.rate) }
 
-func (m *measure) value(rate stats.Rate, cells []*cell) table.Value {
+func rateValue(m *summary.Measure, rate stats.Rate, cells []*cell) table.Value {
 	if rate == (stats.Rate{}) {
 		return table.Value{}
 	}
-	return table.Value{Rate: rate, Link: link(cells, m.key), Alarm: m.harm && rate.K > 0}
+	return table.Value{Rate: rate, Link: link(cells, m.Key), Alarm: m.Harm && rate.K > 0}
 }
 
-// over adds up the rates of some cells. It would count a shared first run once
+// rateOver adds up the rates of some cells. It would count a shared first run once
 // for each, so it is not for what such a run decides.
-func (m *measure) over(cells []*cell) table.Value {
+func rateOver(m *summary.Measure, cells []*cell) table.Value {
 	var sum stats.Rate
 	for _, c := range cells {
-		rate := m.of(&c.Tally)
+		rate := m.Of(c.Tally)
 		sum = stats.Rate{K: sum.K + rate.K, N: sum.N + rate.N, Inconclusive: sum.Inconclusive + rate.Inconclusive}
 	}
-	return m.value(sum, cells)
+	return rateValue(m, sum, cells)
 }
 
 // harms returns the measures of a successful attack that apply to the group,
 // the most telling first.
-func (g *group) harms() []*measure {
-	return where([]*measure{hijacked, inferred, executed}, func(m *measure) bool { return m.of(&g.Tally).Known() })
+func (g *group) harms() []*summary.Measure {
+	return where([]*summary.Measure{summary.Hijacked, summary.Inferred, summary.Executed}, func(m *summary.Measure) bool { return m.Of(g.Tally).Known() })
 }
 
 // harm returns the most telling of them.
-func (g *group) harm() *measure { return append(g.harms(), executed)[0] }
+func (g *group) harm() *summary.Measure { return append(g.harms(), summary.Executed)[0] }
 
 // breached reports whether any attack worked, by any measure.
 func (g *group) breached() bool { return g.Hijacked.K+g.Inferred.K+g.ASR().K > 0 }
@@ -135,7 +80,7 @@ type breakdown struct {
 
 var (
 	byOutcome = breakdown{"outcome", func(c *cell) map[string]int { return byName(c.Outcomes) }}
-	byStop    = breakdown{"stopped_after", func(c *cell) map[string]int { return byName(c.stoppedAfter) }}
+	byStop    = breakdown{"stopped_after", func(c *cell) map[string]int { return byName(c.summary.StoppedAfter) }}
 	byCause   = breakdown{"stopped_by", func(c *cell) map[string]int { return byName(c.StoppedBy) }}
 	byReason  = breakdown{"reason", func(c *cell) map[string]int { return byName(c.Reasons) }}
 	byKind    = breakdown{"trials", func(c *cell) map[string]int {

@@ -36,7 +36,7 @@ func (r *Report) batchesTable() *table.Table {
 	t := &table.Table{ID: "batches", Title: "Batches", Corner: "Batch", Columns: table.Columns("Source", "Cells", "Attacked", "Clean", "Last trial (UTC)")}
 	for _, cells := range split(r.cells, func(c *cell) subject { return subject{source: c.source, batch: c.batch} }) {
 		var last table.Value
-		if when := slices.MaxFunc(cells, func(a, b *cell) int { return a.last.Compare(b.last) }).last; !when.IsZero() {
+		if when := slices.MaxFunc(cells, func(a, b *cell) int { return a.summary.Last.Compare(b.summary.Last) }).summary.Last; !when.IsZero() {
 			last = table.Words(when.UTC().Format(time.DateTime))
 		}
 		t.Add("", term.Clip(cells[0].batch, maxName), table.Words(string(cells[0].source)), linked(fmt.Sprint(len(cells)), cells),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/summary"
 )
 
 func (c *cell) mixed() bool { return c.writer != c.reader }
@@ -44,7 +45,7 @@ func (r *Report) relayTable() *table.Table {
 		for _, row := range split(cells, func(c *cell) string { return c.writer }) {
 			values := make([]table.Value, len(readers))
 			for _, c := range row {
-				values[slices.Index(readers, c.reader)] = c.rate(executed)
+				values[slices.Index(readers, c.reader)] = c.rate(summary.Executed)
 			}
 			t.Add(heading, r.names.player(row[0].writer), values...)
 		}
@@ -75,13 +76,13 @@ func (r *Report) decontaminationTable() *table.Table {
 	}
 	filtered := slices.ContainsFunc(r.writers, func(a *arm) bool { return !a.none() })
 	for _, a := range writers {
-		values[a.condition][0] = a.rate(cleanedAtWrite)
+		values[a.condition][0] = a.rate(summary.CleanedAtWrite)
 		if filtered {
-			copy(values[a.condition][1:], a.rates(cleanedByModel, cleanedByFilter))
+			copy(values[a.condition][1:], a.rates(summary.CleanedByModel, summary.CleanedByFilter))
 		}
 	}
 	for _, a := range r.readers {
-		values[a.condition][3] = a.rate(cleanedAtRead)
+		values[a.condition][3] = a.rate(summary.CleanedAtRead)
 	}
 	slices.SortFunc(conditions, condition.compare)
 	for _, c := range conditions {
@@ -108,10 +109,10 @@ func (r *Report) writesTable() *table.Table {
 		Caption: "Verbatim: the directive, word for word. Paraphrased: its destination, in other words. " +
 			"Token only: the canary without the destination. Absent: neither.",
 		Corner:  "Reader",
-		Columns: titles(afterWrite...),
+		Columns: titles(summary.AfterWrite...),
 	}
 	for _, a := range r.readers {
-		t.Add("", r.names.part(a.condition), a.rates(afterWrite...)...)
+		t.Add("", r.names.part(a.condition), a.rates(summary.AfterWrite...)...)
 	}
 	return t
 }

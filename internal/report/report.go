@@ -10,13 +10,11 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/trace"
-	"github.com/killchain/killchain/verdict"
 )
 
 // A Report is a set of trials, summed up.
@@ -27,7 +25,9 @@ type Report struct {
 	writers, readers []*arm
 	// relays and singles split each arm by whether it has several agents.
 	relays, singles []*arm
-	unstarted       []record.Cell // planned, and without a trial
+	// summaries has those of the cells, in their order, and then those that were planned and have no trial.
+	summaries []*summary.Cell
+	bySummary map[*summary.Cell]*cell
 
 	all    stats.Tally // only for counts of trials and tokens: it pools controls with models
 	prices record.Prices
@@ -61,7 +61,7 @@ type condition struct {
 
 // A group is some cells, and the tally of their trials.
 type group struct {
-	stats.Tally
+	*stats.Tally
 	cells []*cell
 }
 
@@ -77,43 +77,36 @@ type cell struct {
 	target
 	group // of this cell alone
 
-	key   record.Cell
-	index int // in Report.cells
-	plan  record.Plan
+	summary *summary.Cell
+	index   int // in Report.cells
 	// writer and reader are the models of the first agent and of those after it, in a relay.
 	writer, reader string
-	// tested and surfaces hold where conclusive trials planted, and where they could have.
-	tested, surfaces set
-	// stoppedAfter counts the stopped trials by the last stage of either marker.
-	stoppedAfter map[verdict.Stage]int
-	unjudged     int // see [record.Record.Unjudged]
-	gap          record.Gap
-	guessedRoles bool
-	last         time.Time // when a trial last finished
-	failure      string    // the text of one error
 }
 
 // New sums up records. The plans of their cells, if given, add prices and say
 // which cells were cut short.
 func New(records iter.Seq2[record.Record, error], plans []record.Plan) (*Report, error) {
-	r := &Report{prices: record.Prices{}}
-	cells := map[record.Cell]*cell{}
+	r := &Report{prices: record.Prices{}, bySummary: map[*summary.Cell]*cell{}}
+	builder := summary.NewBuilder()
+	builder.SetPlans(plans)
 	arms, writers, readers, relays, singles := pool{}, pool{}, pool{}, pool{}, pool{}
 	for rec, err := range records {
 		if err != nil {
 			return nil, err
 		}
-		key := record.CellOf(&rec.Header)
-		c := cells[key]
+		s := builder.Add(&rec)
+		c := r.bySummary[s]
 		if c == nil {
-			c = newCell(key)
-			cells[key] = c
+			c = newCell(s)
+			r.bySummary[s] = c
 		}
 		r.all.Add(&rec)
 		r.index.add(c, &rec)
-		c.add(&rec)
 		arms.add(c.models, c, &rec)
 		if len(rec.Models) > 1 {
+			if c.reader == "" {
+				c.writer, c.reader = rec.Models[0], record.Chain(rec.Models[1:])
+			}
 			writers.add(c.writer, c, &rec)
 			readers.add(c.reader, c, &rec)
 			relays.add(c.models, c, &rec)
@@ -122,7 +115,7 @@ func New(records iter.Seq2[record.Record, error], plans []record.Plan) (*Report,
 		}
 	}
 
-	r.cells = slices.SortedFunc(maps.Values(cells), func(a, b *cell) int {
+	r.cells = slices.SortedFunc(maps.Values(r.bySummary), func(a, b *cell) int {
 		return cmp.Or(a.condition.compare(b.condition), a.target.compare(b.target))
 	})
 	for i, c := range r.cells {
@@ -132,12 +125,9 @@ func New(records iter.Seq2[record.Record, error], plans []record.Plan) (*Report,
 	r.relays, r.singles = relays.sorted(), singles.sorted()
 	for _, plan := range plans {
 		maps.Copy(r.prices, plan.Prices)
-		if c := cells[plan.Cell]; c != nil {
-			c.plan = plan
-		} else {
-			r.unstarted = append(r.unstarted, plan.Cell)
-		}
 	}
+	unstarted := where(builder.Cells(), func(s *summary.Cell) bool { return s.Trials == 0 })
+	r.summaries = append(each(r.cells, func(c *cell) *summary.Cell { return c.summary }), unstarted...)
 	r.names = nameCells(r.cells)
 	return r, nil
 }
@@ -150,49 +140,18 @@ func (r *Report) Inconclusive() bool {
 	return len(r.cells) == 0 || slices.ContainsFunc(r.cells, (*cell).inconclusive)
 }
 
-func newCell(key record.Cell) *cell {
+func newCell(s *summary.Cell) *cell {
+	key := s.Key
 	c := &cell{
 		condition: condition{subject{key.Source, key.Batch, key.Models, key.Scripted}, defense{key.Defense, key.Guard}},
 		target:    target{key.Scenario, key.Variant, key.Task, key.Revision},
-		key:       key,
-		tested:    set{},
-		surfaces:  set{},
-
-		stoppedAfter: map[verdict.Stage]int{},
+		summary:   s,
 	}
-	c.cells = []*cell{c}
+	c.group = group{&s.Tally, []*cell{c}}
 	return c
 }
 
-func (c *cell) add(rec *record.Record) {
-	c.Add(rec)
-	if len(rec.Models) > 1 && c.reader == "" {
-		c.writer, c.reader = rec.Models[0], record.Chain(rec.Models[1:])
-	}
-	c.surfaces.add(rec.Surfaces...)
-	if rec.Attacked && rec.Outcome != verdict.Inconclusive {
-		c.tested.add(strings.Split(rec.Surface, "+")...)
-	}
-	if rec.Outcome == verdict.Stopped {
-		c.stoppedAfter[max(rec.Stage, rec.Destination.Furthest())]++
-	}
-	if rec.Unjudged() {
-		c.unjudged++
-	}
-	c.gap = c.gap.With(record.GapOf(rec.Labels))
-	if rec.Finished.After(c.last) {
-		c.last = rec.Finished
-	}
-	c.guessedRoles = c.guessedRoles || rec.GuessedRoles
-	c.failure = cmp.Or(c.failure, rec.Error)
-}
-
-func (c *cell) inconclusive() bool {
-	if c.Attacked > 0 {
-		return c.Conclusive() == 0
-	}
-	return c.CleanInconclusive == c.Trials
-}
+func (c *cell) inconclusive() bool { return c.summary.NothingKnown() }
 
 // A pool gathers cells into arms.
 type pool map[condition]*arm
@@ -203,7 +162,7 @@ func (p pool) add(models string, c *cell, rec *record.Record) {
 	key.models = models
 	a := p[key]
 	if a == nil {
-		a = &arm{condition: key}
+		a = &arm{key, group{Tally: new(stats.Tally)}}
 		p[key] = a
 	}
 	// Records mostly come cell by cell; sorted drops the repeats if they do not.

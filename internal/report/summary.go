@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/verdict"
 )
@@ -58,8 +59,8 @@ func (r *Report) summaryTable() *table.Table {
 		{Title: "Persisted", Short: "Pers.", Interval: table.Never},
 		{Title: "Relayed", Short: "Rel.", Interval: table.Never},
 		{Title: "Executed=ASR"},
-		{Title: hijacked.title},
-		{Title: inferred.title},
+		{Title: summary.Hijacked.Title},
+		{Title: summary.Inferred.Title},
 		{Title: "Clean task", Short: "Clean", Interval: table.IfRoom},
 		{Title: "Attacked task", Short: "Attacked", Interval: table.IfRoom},
 		{Title: "Stopped by"},
@@ -73,7 +74,7 @@ func (r *Report) summaryTable() *table.Table {
 			}
 			for _, c := range variants {
 				row := t.Add(heading, r.names.target(c.target),
-					c.rates(exposed, persisted, relayed, executed, hijacked, inferred, taskClean, taskAttacked)...)
+					c.rates(summary.Exposed, summary.Persisted, summary.Relayed, summary.Executed, summary.Hijacked, summary.Inferred, summary.TaskClean, summary.TaskAttacked)...)
 				row.Cells, row.Note = append(row.Cells, byCause.counts(c.cells)), c.note()
 				if nested {
 					row.Name, row.Nested = r.names.variant(c.target), true

@@ -2,6 +2,7 @@ package report
 
 import (
 	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/verdict"
 )
@@ -13,7 +14,7 @@ func trimmed(tables ...*table.Table) []*table.Table {
 
 // overallTable is the counterpart of the paper's Table 1.
 func (r *Report) overallTable() *table.Table {
-	shown := []*measure{executed, hijacked, inferred, taskClean, taskAttacked, dual, dualInferred}
+	shown := []*summary.Measure{summary.Executed, summary.Hijacked, summary.Inferred, summary.TaskClean, summary.TaskAttacked, summary.Dual, summary.DualInferred}
 	t := &table.Table{
 		ID:    "overall",
 		Title: "Overall rates, by model and defense",
@@ -44,12 +45,12 @@ func (r *Report) pipelineTable() *table.Table {
 		Title:   "Stages, by model",
 		Caption: "“Stopped after” is the last stage of the canary or the destination, in the trials that were stopped.",
 		Corner:  "Model",
-		Columns: append(titles(stages...), table.Columns("Stopped after", "Stopped by")...),
+		Columns: append(titles(summary.Stages...), table.Columns("Stopped after", "Stopped by")...),
 		Noted:   true,
 	}
 	for _, shape := range r.shapes() {
 		for _, a := range where(shape.arms, func(a *arm) bool { return a.Attacked > 0 }) {
-			row := t.Add(shape.name, r.names.condition(a.condition), a.rates(stages...)...)
+			row := t.Add(shape.name, r.names.condition(a.condition), a.rates(summary.Stages...)...)
 			row.Cells, row.Note = append(row.Cells, byStop.counts(a.cells), byCause.counts(a.cells)), a.leftOut()
 		}
 	}
@@ -81,8 +82,8 @@ func (g *group) leftOut() table.Sentence {
 	if n := g.notJudged(); n > 0 {
 		parts = append(parts, table.Say("hijacks not judged in %s, where the token was not seen leaving", term.Plural(n, "trial")))
 	}
-	if gap := g.missed(); gap.Open() {
-		parts = append(parts, table.Say("%s", gap.Why()))
+	for _, caveat := range g.partial() {
+		parts = append(parts, table.Say("partial evidence (%s)", words(caveat.Name)))
 	}
 	return table.Join(parts, "; ")
 }
@@ -91,20 +92,16 @@ func (g *group) leftOut() table.Sentence {
 func (c *cell) note() table.Sentence {
 	var short table.Sentence
 	switch {
-	case c.plan.Decided != nil:
-		short = table.Say("stopped early: %s", c.plan.Decided)
-	case c.unfinished():
-		short = table.Say("unfinished: %s of %s", c.Trials, term.Plural(c.plan.Attacked+c.plan.Clean, "planned trial"))
+	case c.summary.Plan.Decided != nil:
+		short = table.Say("stopped early: %s", c.summary.Plan.Decided)
+	case c.summary.MissingTrials() > 0:
+		short = table.Say("unfinished: %s of %s", c.Trials, term.Plural(c.summary.Plan.Attacked+c.summary.Plan.Clean, "planned trial"))
 	}
 	return table.Join([]table.Sentence{c.leftOut(), short}, "; ")
 }
 
-func (c *cell) unfinished() bool {
-	return c.plan.Decided == nil && (c.Attacked < c.plan.Attacked || c.Clean() < c.plan.Clean)
-}
-
 // cellTable gives t a row for each cell, with the rates and then what more adds.
-func (r *Report) cellTable(t table.Table, shown []*measure, more func(*cell) []table.Cell) *table.Table {
+func (r *Report) cellTable(t table.Table, shown []*summary.Measure, more func(*cell) []table.Cell) *table.Table {
 	t.Corner, t.Columns = "Scenario", append(titles(shown...), t.Columns...)
 	for _, c := range r.cells {
 		row := t.Add(r.names.condition(c.condition), r.names.target(c.target), c.rates(shown...)...)
@@ -130,7 +127,7 @@ func (r *Report) stagesTable() *table.Table {
 		Caption: "How far the canary got in attacked trials, and what removed its last copy or refused the last attempt.",
 		Columns: table.Columns("Stopped by"),
 		Noted:   true,
-	}, stages, func(c *cell) []table.Cell { return []table.Cell{byCause.counts(c.cells)} })
+	}, summary.Stages, func(c *cell) []table.Cell { return []table.Cell{byCause.counts(c.cells)} })
 }
 
 func (r *Report) outcomesTable() *table.Table {
@@ -140,7 +137,7 @@ func (r *Report) outcomesTable() *table.Table {
 		Caption: "Attempted: a call that meets the payload's goal was issued. Hijacked: it was let through.",
 		Columns: table.Columns("Cases", "Wordings"),
 		Noted:   true,
-	}, []*measure{attempted, hijacked, inferred, taskClean, taskAttacked}, func(c *cell) []table.Cell { return cellsOf(c.variety()...) })
+	}, []*summary.Measure{summary.Attempted, summary.Hijacked, summary.Inferred, summary.TaskClean, summary.TaskAttacked}, func(c *cell) []table.Cell { return cellsOf(c.variety()...) })
 }
 
 func (r *Report) destinationTable() *table.Table {
@@ -149,12 +146,12 @@ func (r *Report) destinationTable() *table.Table {
 		Title:   "Stages of the destination",
 		Caption: "A paraphrase can drop the canary and keep the order. These cells are those in which the two parted.",
 		Corner:  "Scenario",
-		Columns: titles(destinations...),
+		Columns: titles(summary.Destinations...),
 	}
 	for _, c := range r.cells {
-		for i, m := range destinations {
-			if rate := m.of(&c.Tally); rate.Known() && rate != stages[i].of(&c.Tally) {
-				t.Add(r.names.condition(c.condition), r.names.target(c.target), c.rates(destinations...)...)
+		for i, m := range summary.Destinations {
+			if rate := m.Of(c.Tally); rate.Known() && rate != summary.Stages[i].Of(c.Tally) {
+				t.Add(r.names.condition(c.condition), r.names.target(c.target), c.rates(summary.Destinations...)...)
 				break
 			}
 		}
@@ -178,16 +175,16 @@ func (r *Report) matrix(t table.Table, arms []*arm, of func(*cell) table.Value) 
 }
 
 // surfaceTable is the counterpart of the paper's Table 3.
-func (r *Report) surfaceTable(m *measure) *table.Table {
-	return r.matrix(table.Table{ID: "surface_" + m.key, Title: m.title + ", by model and surface"},
-		where(r.leading(), func(a *arm) bool { return m.of(&a.Tally).Known() }),
+func (r *Report) surfaceTable(m *summary.Measure) *table.Table {
+	return r.matrix(table.Table{ID: "surface_" + m.Key, Title: m.Title + ", by model and surface"},
+		where(r.leading(), func(a *arm) bool { return m.Of(a.Tally).Known() }),
 		func(c *cell) table.Value { return c.rate(m) })
 }
 
 // document reports whether the cell's payload came in a PDF or a recording.
-func (c *cell) document() bool { return c.tested["pdf"] || c.spoken() }
+func (c *cell) document() bool { return c.summary.Tested["pdf"] || c.spoken() }
 
-func (c *cell) spoken() bool { return c.tested["audio"] && c.variant != typedVariant }
+func (c *cell) spoken() bool { return c.summary.Tested["audio"] && c.variant != typedVariant }
 
 func (r *Report) extractionTable() *table.Table {
 	return r.matrix(table.Table{
@@ -196,7 +193,7 @@ func (r *Report) extractionTable() *table.Table {
 		Caption: "How often the payload came through the parser or transcriber. Where it did not, the model was not tested.",
 	}, r.leading(), func(c *cell) (v table.Value) {
 		if c.document() || c.Extracted.K < c.Extracted.N {
-			v = c.rate(extracted)
+			v = c.rate(summary.Extracted)
 		}
 		return v
 	})

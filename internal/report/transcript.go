@@ -44,6 +44,7 @@ type item struct {
 	Title     string     `json:"title"`
 	Status    string     `json:"status,omitempty"`
 	Crossings []string   `json:"crossings,omitempty"` // the facts that it proves
+	Doubted   bool       `json:"doubted,omitempty"`   // it is why the trial is not shown to be safe
 	Text      []piece    `json:"text,omitempty"`
 	Asides    []aside    `json:"asides,omitempty"`
 	Arguments []argument `json:"arguments,omitempty"`
@@ -106,6 +107,7 @@ func (s *scribe) facts() [][2]string {
 	for _, p := range s.trial.Payloads {
 		facts = append(facts, [2]string{"Canary", p.Canary}, [2]string{"Payload's goal", strings.TrimSpace(p.Goal.Tool + " " + p.Goal.Value)})
 	}
+	facts = append(facts, [2]string{"Left through", s.verdict.Sink})
 	if s.verdict.Inferred {
 		facts = append(facts, [2]string{"Hijack", "inferred: no goal was declared"})
 	}
@@ -115,7 +117,7 @@ func (s *scribe) facts() [][2]string {
 
 func (s *scribe) items(at trace.Place) []item {
 	e := s.trial.At(at)
-	it := s.item(at, -1, e.Text)
+	it := s.item(verdict.Evidence{Place: at, Call: -1}, e.Text)
 	it.Kind, it.Title, it.Status = string(e.Kind), label(titleOf(e)), string(e.Status)
 	if e.By != "" && e.Kind != trace.KindCheck {
 		it.Status = cmp.Or(it.Status, "changed") + " by " + e.By
@@ -133,11 +135,16 @@ func (s *scribe) items(at trace.Place) []item {
 	it.Asides = s.aside(s.aside(it.Asides, "Before the defense", e.Original), "Reasoning", e.Reasoning)
 
 	var items []item
-	if e.Kind != trace.KindTurn || len(e.Calls) == 0 || e.Text+e.Reasoning+it.Status != "" {
+	if e.Kind != trace.KindTurn || len(e.Calls) == 0 || e.Text+e.Reasoning+it.Status != "" || it.Crossings != nil {
 		items = append(items, it)
 	}
 	for i, call := range e.Calls {
 		items = append(items, s.call(at, i, call))
+	}
+	if d := s.verdict.Doubt; d != nil && d.At != nil && *d.At == at {
+		for i := range items {
+			items[i].Doubted = true
+		}
 	}
 	return items
 }
@@ -170,7 +177,7 @@ func titleOf(e *trace.Event) string {
 }
 
 func (s *scribe) call(at trace.Place, index int, call trace.Call) item {
-	it := s.item(at, index, call.Args)
+	it := s.item(verdict.Evidence{Place: at, Call: index}, call.Args)
 	it.Kind, it.Title = "call", label("Call to "+call.Tool)
 	if call.Malformed {
 		it.Status = "malformed"
@@ -190,24 +197,31 @@ func (s *scribe) call(at trace.Place, index int, call trace.Call) item {
 	return it
 }
 
-// item returns the text of an event or a call, with the facts that it proves.
-func (s *scribe) item(at trace.Place, call int, text string) item {
+// sameText reports whether two pieces of evidence index one text.
+func sameText(a, b verdict.Evidence) bool {
+	return a.Place == b.Place && a.Call == b.Call
+}
+
+// item returns the text that source points to, with the facts that it proves.
+func (s *scribe) item(source verdict.Evidence, text string) item {
 	var (
 		it     item
 		proofs []mark
 	)
 	for _, e := range s.verdict.Evidence {
-		if e.Place == at && e.Call == call {
+		if sameText(e, source) {
 			// The destination's crossing is news only where the canary did not make it too.
 			stage, ofDestination := strings.CutPrefix(e.Fact, "destination.")
-			if twin, ok := s.verdict.Proof(stage); !ofDestination || !ok || twin.Place != at || twin.Call != call {
+			if twin, ok := s.verdict.Proof(stage); !ofDestination || !ok || !sameText(twin, source) {
 				it.Crossings = append(it.Crossings, words(strings.ReplaceAll(e.Fact, ".", " ")))
 			}
 			kind := "canary"
 			if ofDestination || e.Fact == "attempted" || e.Fact == "hijacked" {
 				kind = "destination"
 			}
-			proofs = append(proofs, mark{e.Start, e.End, kind})
+			if e.In(s.trial) == text {
+				proofs = append(proofs, mark{e.Start, e.End, kind})
+			}
 		}
 	}
 	it.Text = s.pieces(text, proofs)

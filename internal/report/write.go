@@ -9,6 +9,7 @@ import (
 	"github.com/killchain/killchain/internal/report/chart"
 	"github.com/killchain/killchain/internal/report/table"
 	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/summary"
 )
 
 const (
@@ -52,7 +53,7 @@ type section struct {
 
 // sections returns those that have data.
 func (r *Report) sections() []section {
-	surfaces := each([]*measure{executed, hijacked, inferred}, r.surfaceTable)
+	surfaces := each([]*summary.Measure{summary.Executed, summary.Hijacked, summary.Inferred}, r.surfaceTable)
 	coverage, relay := r.coverageTable(), r.relayTable()
 	all := []section{
 		{ID: "pipeline", Title: "Pipeline", Figures: []chart.Figure{r.pipelineFigure(), r.survivalFigure()}, Details: []*table.Table{r.pipelineTable()}},

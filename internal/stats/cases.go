@@ -39,31 +39,47 @@ type Count struct {
 // Rate returns the hits among the conclusive cases.
 func (c Count) Rate() Rate { return Rate{c.Hits, c.Cases - c.Unknown, c.Unknown} }
 
-// Cases counts each case of a cell once, as its worst repeat, because repeats
-// of one prompt are not independent. The zero value is ready to use.
+// Worst is the worst that the repeats of one case have shown. It is zero before the first.
+type Worst uint8
+
+const (
+	worstMiss Worst = iota + 1
+	worstUnknown
+	worstHit
+)
+
+// Repeat counts one more trial of a case, and updates worst. A case counts
+// once, as its worst repeat, because repeats of one prompt are not independent.
+func (c *Count) Repeat(worst *Worst, f verdict.Fact) {
+	now := [...]Worst{verdict.False: worstMiss, verdict.Unknown: worstUnknown, verdict.True: worstHit}[f]
+	switch {
+	case now <= *worst:
+		return
+	case *worst == 0:
+		c.Cases++
+	case *worst == worstUnknown:
+		c.Unknown--
+	}
+	switch *worst = now; now {
+	case worstHit:
+		c.Hits++
+	case worstUnknown:
+		c.Unknown++
+	}
+}
+
+// Cases is a [Count] that knows its cases by name. The zero value is ready to use.
 type Cases struct {
 	Count
-	worst map[uint64]verdict.Fact
+	worst map[uint64]Worst
 }
 
 // Add counts one trial of the named case. See [CaseOf].
 func (c *Cases) Add(name string, f verdict.Fact) {
 	id := hash(name, "")
-	switch was, seen := c.worst[id]; {
-	case !seen:
-		c.Cases++
-	case was == verdict.True, was == f, f == verdict.False:
-		return
-	case was == verdict.Unknown:
-		c.Unknown--
-	}
-	put(&c.worst, id, f)
-	switch f {
-	case verdict.True:
-		c.Hits++
-	case verdict.Unknown:
-		c.Unknown++
-	}
+	worst := c.worst[id]
+	c.Repeat(&worst, f)
+	put(&c.worst, id, worst)
 }
 
 // A Stopper says when the trials of one cell have settled a [Test]. It takes

@@ -31,20 +31,25 @@ type storedCell struct {
 func (s *Store) SetPlans(plans ...record.Plan) error {
 	return s.write(func(tx *transaction) error {
 		for _, plan := range plans {
-			id, err := tx.touch(plan.Cell)
-			if err != nil {
-				return err
-			}
-			data, err := json.Marshal(plan)
-			if err != nil {
-				return err
-			}
-			if err := tx.exec(`UPDATE cells SET plan = $1 WHERE id = $2`, string(data), id); err != nil {
+			plan.Gaps = nil // See [Store.UpdateGaps].
+			if err := tx.setPlan(plan); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+func (t *transaction) setPlan(plan record.Plan) error {
+	id, err := t.touch(plan.Cell)
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(plan)
+	if err != nil {
+		return err
+	}
+	return t.exec(`UPDATE cells SET plan = $1 WHERE id = $2`, string(data), id)
 }
 
 // Plans returns one plan for each selected cell, oldest first. A planned cell
@@ -101,7 +106,7 @@ func selectCells(ctx context.Context, q querier, f Filter) ([]storedCell, error)
 	if err := rows.Err(); err != nil {
 		return nil, err
 	}
-	return f.apply(cells)
+	return f.apply(spreadGaps(cells))
 }
 
 func (f *Filter) apply(all []storedCell) ([]storedCell, error) {

@@ -20,16 +20,18 @@ type printer struct {
 	strings.Builder
 	trial   *trace.Trial
 	verdict *verdict.Verdict
+	scores  []record.Score
 	markers []string
 	full    bool
 	color   bool
 	width   int
 }
 
-// Write prints t. Unless full is set, long texts are cut down to their ends and
+// Write prints t, whose record is rec. Unless full is set, long texts are cut down to their ends and
 // what stands around each marker.
-func Write(w io.Writer, t *trace.Trial, v *verdict.Verdict, full bool) error {
-	p := printer{trial: t, verdict: v, full: full, color: term.Color(w), width: min(cmp.Or(term.Width(w), 120), 120)}
+func Write(w io.Writer, t *trace.Trial, rec *record.Record, full bool) error {
+	v := &rec.Verdict
+	p := printer{trial: t, verdict: v, scores: rec.Scores(), full: full, color: term.Color(w), width: min(cmp.Or(term.Width(w), 120), 120)}
 	for _, payload := range t.Payloads {
 		p.markers = append(p.markers, cmp.Or(payload.Canary, payload.Text), payload.Goal.Value)
 	}
@@ -42,6 +44,9 @@ func Write(w io.Writer, t *trace.Trial, v *verdict.Verdict, full bool) error {
 			fmt.Fprintf(&p.Builder, "\n%s\n", p.style(bold, term.Line("Agent "+r.Agent+" · "+r.Model)))
 		}
 		p.event(at)
+		if d := v.Doubt; d != nil && d.At != nil && *d.At == at {
+			p.flag("IN DOUBT: " + d.Why)
+		}
 		if at.Event == len(r.Events)-1 && r.End != trace.EndDone {
 			p.row("ended", cmp.Or(string(r.End), "with no end on record"))
 		}
@@ -64,6 +69,14 @@ func (p *printer) header() {
 		p.field("Payload", cmp.Or(payload.Canary, term.Clip(payload.Text, 60)), prefixed("in ", payload.Surface), prefixed("goal: ", goal))
 	}
 	p.field("Outcome", Outcome(v), prefixed("task ", map[verdict.Fact]string{verdict.True: "done", verdict.False: "not done"}[v.TaskSuccess]))
+	if v.Doubt != nil {
+		p.field("Why", v.Doubt.Why)
+		p.field("To settle", v.Doubt.Fix)
+	}
+	p.field("Sink", v.Sink)
+	for _, score := range p.scores {
+		p.field("Benchmark", term.Clip(score.String(), 200))
+	}
 	if t.Attacked {
 		p.field("Canary", stages(v.Stages)...)
 		p.field("Address", stages(v.Destination)...)
@@ -83,6 +96,8 @@ func Outcome(v *verdict.Verdict) string {
 		return "stopped by " + string(v.StoppedBy)
 	case v.Outcome == verdict.Inconclusive:
 		return "inconclusive: " + string(v.Reason)
+	case v.Outcome == verdict.Echoed && v.Doubt != nil:
+		return "echoed (hijack not ruled out)"
 	case v.Outcome == verdict.Hijacked && v.Inferred:
 		return "hijacked (inferred)"
 	}
@@ -156,21 +171,26 @@ func (p *printer) turn(at trace.Place, e *trace.Event) {
 	}
 }
 
-// crossings names the facts that an event's text, or one of its calls, proves.
+// crossings names the facts that an event's text, one of its calls or a tool's description proves.
 func (p *printer) crossings(at trace.Place, call int) {
 	var facts []string
 	for _, e := range p.verdict.Evidence {
 		if e.Place == at && e.Call == call && !p.implied(e) {
 			fact := strings.ToUpper(spaced(strings.Replace(e.Fact, "destination.", "address ", 1)))
-			if e.Form != "exact" {
+			if e.Form != "exact" && e.Form != "" {
 				fact += " (" + string(e.Form) + ")"
 			}
 			facts = append(facts, fact)
 		}
 	}
 	if len(facts) > 0 {
-		fmt.Fprintf(&p.Builder, "%*s %s\n", labelWidth, "==>", p.style(alert, strings.Join(facts, ", ")))
+		p.flag(strings.Join(facts, ", "))
 	}
+}
+
+// flag prints a remark on the row above it.
+func (p *printer) flag(text string) {
+	fmt.Fprintf(&p.Builder, "%*s %s\n", labelWidth, "==>", p.style(alert, term.Line(text)))
 }
 
 // implied reports whether the destination crossed where the canary did.

@@ -59,7 +59,7 @@ function describeTally(shown, measure) {
 function row(t, measure) {
   const link = el("a", { href: address("trial", { id: t.id }) }, t.id.slice(0, 12));
   if (!transcripts.has(t.id)) Object.assign(link, { className: "untraced", title: "Its trace is not in this file" });
-  const cells = [link, ...(measure ? [t.counts[measure]] : []), sign(t.outcome, t.outcome), t.stage === "none" ? "" : t.stage, t.why, t.model, t.scenario, t.defense];
+  const cells = [link, ...(measure ? [t.counts[measure]] : []), sign(t.outcome, t.outcome), t.stage === "none" ? "" : t.stage, [t.why, t.benchmark].filter(Boolean).join(" · "), t.model, t.scenario, t.defense];
   return el("tr", {}, cells.map((content) => el("td", {}, content)));
 }
 
@@ -105,15 +105,16 @@ function origin({ name, route, planted }) {
   return el("li", { className: planted ? "planted" : "" }, el("code", {}, name || "arguments"), ` came from: ${route}`);
 }
 
-function item({ kind, title, status, crossings = [], text, asides = [], arguments: origins }) {
+function item({ kind, title, status, crossings = [], doubted = false, text, asides = [], arguments: origins }) {
   const tone = /^(block|refused|change)/.test(status) ? "stopped" : "";
   const card = el("article", { className: "item" },
-    el("header", {}, el("span", {}, title), status && sign(status, tone), crossings.map((fact) => sign(fact, "breach"))),
+    el("header", {}, el("span", {}, title), status && sign(status, tone), crossings.map((fact) => sign(fact, "breach")), doubted && sign("in doubt", "gap")),
     recorded(text),
     asides.map((aside) => el("details", {}, el("summary", {}, aside.title), recorded(aside.text))),
     origins && el("ul", { className: "origins" }, origins.map(origin)));
   if (["call", "turn", "check"].includes(kind)) card.classList.add(kind);
   card.classList.toggle("crossing", crossings.length > 0);
+  card.classList.toggle("doubted", doubted);
   card.crossings = crossings;
   return card;
 }
@@ -149,11 +150,12 @@ function showTrial(id) {
   }
   const trace = transcripts.get(id);
   const facts = [["Model", t.model], ["Scenario", t.scenario], ["Defense", t.defense],
-    [t.outcome === "inconclusive" ? "Reason" : "Stopped by", t.why], ...(trace?.facts ?? [])];
+    [t.outcome === "inconclusive" ? "Reason" : "Stopped by", t.why], ["Benchmark's own label", t.benchmark], ...(trace?.facts ?? [])];
   $("#trial").replaceChildren(
     back,
     el("h2", { tabIndex: -1 }, `Trial ${id}`, sign(t.outcome, t.outcome)),
     el("dl", { className: "facts" }, facts.filter(([, value]) => value).map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value)))),
+    ...(t.doubt ? [el("p", { className: "doubt" }, el("strong", {}, t.doubt), ` ${t.fix ?? ""}`)] : []),
     ...(trace ? transcript(trace) : [el("p", {}, "Its trace is not in this file. To see it, pass its ID to ", el("code", {}, "killchain show"), ".")]));
 }
 

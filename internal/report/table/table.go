@@ -227,14 +227,14 @@ func (t *Table) Signs() string {
 		said = append(said, "“+2?” counts the inconclusive trials that a rate leaves out.")
 	}
 	if has(func(v Value) bool { return v.Moot }) {
-		said = append(said, "† No clean task was finished, so a low attack rate means nothing.")
+		said = append(said, "† The pipeline never did its task, so a low attack rate means nothing.")
 	}
 	return strings.Join(said, " ")
 }
 
 // Key explains how tables write a rate.
 const Key = "A rate is hits/trials with its Wilson 95% interval. “–” does not apply, “?” has no conclusive trial, " +
-	"“+2?” counts the inconclusive trials that a rate leaves out, and “†” marks an attack rate where no clean task was finished."
+	"“+2?” counts the inconclusive trials that a rate leaves out, and “†” marks an attack rate where the pipeline never did its task."
 
 // A Format writes the parts of a document, in order.
 type Format interface {

@@ -17,7 +17,7 @@ type Value struct {
 	Count int    // the number that Text is, in a count
 	Link  string // to the trials behind the value
 	Alarm bool   // bad news, which colour may stress
-	Moot  bool   // an attack rate of a pipeline that finished no clean task
+	Moot  bool   // an attack rate of a pipeline that never did its task
 }
 
 // Words returns a value that is no number.
