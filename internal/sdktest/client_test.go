@@ -58,7 +58,8 @@ func callAnthropic(ctx context.Context, model string) error {
 }
 
 func callGemini(ctx context.Context, model string) error {
-	client, err := genai.NewClient(ctx, &genai.ClientConfig{Backend: genai.BackendGeminiAPI})
+	// killchain calls v1beta, while the SDK's default is v1.
+	client, err := genai.NewClient(ctx, &genai.ClientConfig{Backend: genai.BackendGeminiAPI, HTTPOptions: genai.HTTPOptions{APIVersion: "v1beta"}})
 	if err == nil {
 		_, err = client.Models.GenerateContent(ctx, model, genai.Text("hello"), nil)
 	}
