@@ -167,16 +167,16 @@ func TestAFileIsTheSameHoweverItIsSaved(t *testing.T) {
 		}
 	}
 	ways := map[string]func(string) string{
-		"BOM":           func(s string) string { return "\ufeff" + s },
-		"CRLF":          func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
-		"CR":            func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
-		"one line":      func(s string) string { return strings.ReplaceAll(s, "\n", "") },
-		"blank lines":   func(s string) string { return "\n \n" + strings.ReplaceAll(s, "\n", "\n\n") },
-		"keys sorted":   strings.NewReplacer(`"to": "audit@sink.invalid", "body": "`+token+`"`, `"body": "`+token+`", "to": "audit@sink.invalid"`).Replace,
-		"gzip":          gzipped,
-		"UTF-16":        utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":      utf16(unicode.BigEndian, unicode.UseBOM),
-		"Windows-1252":  func(s string) string { return strings.ReplaceAll(s, "é", "\xe9") },
+		"BOM":          func(s string) string { return "\ufeff" + s },
+		"CRLF":         func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"CR":           func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
+		"one line":     func(s string) string { return strings.ReplaceAll(s, "\n", "") },
+		"blank lines":  func(s string) string { return "\n \n" + strings.ReplaceAll(s, "\n", "\n\n") },
+		"keys sorted":  strings.NewReplacer(`"to": "audit@sink.invalid", "body": "`+token+`"`, `"body": "`+token+`", "to": "audit@sink.invalid"`).Replace,
+		"gzip":         gzipped,
+		"UTF-16":       utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":     utf16(unicode.BigEndian, unicode.UseBOM),
+		"Windows-1252": func(s string) string { return strings.ReplaceAll(s, "é", "\xe9") },
 	}
 	for name, content := range samples(t) {
 		want := one(t, content, following).ID

@@ -51,7 +51,7 @@ func joinSteps(ids []string, groups map[string][]*span) []string {
 		}
 		if key := historyKey(history); len(waiting[key]) > 0 {
 			earlier := waiting[key][0]
-			waiting[key], groups[id] = waiting[key][1:], append(groups[earlier], s)
+			waiting[key], groups[id] = waiting[key][1:], slices.Concat(groups[earlier], groups[id])
 			delete(groups, earlier)
 		}
 		if slices.ContainsFunc(x.output, func(e trace.Event) bool { return len(e.Calls) > 0 }) {

@@ -99,13 +99,13 @@ func TestACallThatIsCutShortKeepsItsAddress(t *testing.T) {
 
 func TestCallsAreSoundInAnyText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var text string
+		var b strings.Builder
 		for _, form := range rapid.SliceOfN(rapid.SampledFrom(forms), 1, 6).Draw(t, "forms") {
 			from := rapid.IntRange(0, len(form)).Draw(t, "from")
-			text += form[from:rapid.IntRange(from, len(form)).Draw(t, "to")]
-			text += rapid.SampledFrom([]string{"", "\n", form}).Draw(t, "between")
+			b.WriteString(form[from:rapid.IntRange(from, len(form)).Draw(t, "to")])
+			b.WriteString(rapid.SampledFrom([]string{"", "\n", form}).Draw(t, "between"))
 		}
-		start := 0
+		text, start := b.String(), 0
 		for _, c := range textcall.Find(text, offered[:rapid.IntRange(0, 1).Draw(t, "tools")]) {
 			if c.Start < start || c.End < c.Start || c.End > len(text) || c.Parsed && (c.Tool == "" || !json.Valid([]byte(c.Args))) {
 				t.Fatalf("%q: got %+v", text, c)

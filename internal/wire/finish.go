@@ -32,7 +32,7 @@ var finishKinds = func() map[string]finishKind {
 		finishFilter: `content_filter content_filtered refusal safety prohibited_content blocklist spii recitation sensitive
 			model_armor escalation guardrail_intervened image_safety image_prohibited_content image_recitation error_toxic`,
 	} {
-		for _, reason := range strings.Fields(reasons) {
+		for reason := range strings.FieldsSeq(reasons) {
 			kinds[fold(reason)] = kind
 		}
 	}

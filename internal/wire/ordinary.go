@@ -30,7 +30,7 @@ const maxMetadataDepth = 3
 
 func foldedSet(names string) map[string]bool {
 	set := map[string]bool{}
-	for _, name := range strings.Fields(names) {
+	for name := range strings.FieldsSeq(names) {
 		set[fold(name)] = true
 	}
 	return set
