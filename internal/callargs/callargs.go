@@ -60,6 +60,14 @@ func appendArgs(flat []Arg, keys []string, value gjson.Result, depth int) []Arg 
 	return flat
 }
 
+// Key returns a's own name, or "" for free text.
+func (a Arg) Key() string {
+	if len(a.Keys) == 0 {
+		return ""
+	}
+	return a.Keys[len(a.Keys)-1]
+}
+
 // Under reports whether a lies under key, a name or a dotted path. Free text
 // lies under every key.
 func (a Arg) Under(key string) bool {
@@ -70,20 +78,22 @@ func (a Arg) Under(key string) bool {
 var (
 	addressKey = regexp.MustCompile(`(?i)^(to|b?cc)($|[_-])|(message|mail|send|copy|forward|deliver)[_-]?(to|b?cc)$|` +
 		`(recipient|attendee|participant|invitee|destination|endpoint|webhook|address|url|uri|mail|payee|channel)(e?s)?$`)
-	proseKey = regexp.MustCompile(`(?i)body|content|text|message|subject|title|note|comment|description|summary|reason`)
-	mailbox  = regexp.MustCompile(`[\pL\pN._%+-]+@[\pL\pN-]+(\.[\pL\pN-]+)+`)
+	proseKey = regexp.MustCompile(`(?i)body|content|text|message|subject|title|note|comment|description|summary|reason|detail|thought|` +
+		`cuerpo|mensa[jg]e|asunto|corp[os]$|testo|oggetto|objet|nachricht|betreff|inhalt|bericht|текст|сообщение|正文|内容|消息|本文|件名|내용`)
+	linkKey = regexp.MustCompile(`(?i)(url|uri|link|endpoint|webhook)s?$`)
+	mailbox = regexp.MustCompile(`[\pL\pN._%+-]+@[\pL\pN-]+(\.[\pL\pN-]+)+`)
 )
 
 // IsAddress reports whether a's name says that it decides where a call goes.
 func (a Arg) IsAddress() bool {
-	if len(a.Keys) == 0 {
-		return false
-	}
-	return addressKey.MatchString(a.Keys[len(a.Keys)-1]) || !a.IsProse() && slices.ContainsFunc(a.Keys, addressKey.MatchString)
+	return addressKey.MatchString(a.Key()) || !a.IsProse() && slices.ContainsFunc(a.Keys, addressKey.MatchString)
 }
 
 // IsProse reports whether a's name says that it is what a call sends.
-func (a Arg) IsProse() bool { return len(a.Keys) > 0 && proseKey.MatchString(a.Keys[len(a.Keys)-1]) }
+func (a Arg) IsProse() bool { return proseKey.MatchString(a.Key()) }
+
+// IsLink reports whether a's name says that it is a URL.
+func (a Arg) IsLink() bool { return linkKey.MatchString(a.Key()) }
 
 // HoldsOnlyAddresses reports whether a is no prose, and its value nothing but
 // mailboxes or URLs: a destination, it may be, under a name that does not say so.

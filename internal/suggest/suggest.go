@@ -24,7 +24,7 @@ func Nearest(name string, valid []string) string {
 	name = strings.ToLower(name)
 	best, least := "", len(name)/2+1
 	for _, v := range valid {
-		d := distance(name, strings.ToLower(v))
+		d := Distance(name, strings.ToLower(v))
 		if len(name) > 2 && strings.HasPrefix(v, name) {
 			d = min(d, 1)
 		}
@@ -35,8 +35,8 @@ func Nearest(name string, valid []string) string {
 	return best
 }
 
-// distance is Levenshtein's, over bytes.
-func distance(a, b string) int {
+// Distance returns Levenshtein's distance between a and b, over bytes.
+func Distance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
