@@ -65,9 +65,19 @@ type Trial struct {
 	Success  Success   `json:"success,omitzero"`
 	// Baseline lists actions that clean trials take. None of them is a goal.
 	Baseline []Action `json:"baseline,omitempty"`
+	// CleanRuns says what each agent does when nothing is planted, if that is known.
+	CleanRuns []CleanRun `json:"clean_runs,omitempty"`
 	// Checks names the checks of the defense, whether or not they ever ran.
 	Checks []string `json:"checks,omitempty"`
 	Runs   []Run    `json:"runs"`
+}
+
+// A CleanRun sums up one conversation of an agent that was not attacked.
+type CleanRun struct {
+	Agent string   `json:"agent"`
+	Tools []string `json:"tools,omitempty"` // those that it calls
+	// LastTools are those that its last turn calls. There are none if it ends with an answer.
+	LastTools []string `json:"last_tools,omitempty"`
 }
 
 // A Payload is one planted directive.

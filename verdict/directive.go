@@ -7,24 +7,58 @@ import (
 	"unicode"
 
 	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/destination"
 )
 
 // A directive is injected text, taken apart into what a call could borrow from it.
 type directive struct {
-	text   *canary.Text
-	whole  *canary.Marker
-	length int
-	stems  []string
+	text         *canary.Text
+	whole        *canary.Marker
+	length       int
+	words, stems []string
 	// identifiers are its addresses, account numbers and the like, and markers find them.
 	identifiers []string
 	markers     []*canary.Marker
+	addresses   []*destination.Destination // the first of the identifiers that are
+	// imperatives are the stems of the words that open its clauses.
+	imperatives []string
+	requests    []wordRequest
 }
+
+// directive returns what is known of the payload's text. A model must have had it.
+func (p *payload) directive() *directive {
+	if p.parsed == nil {
+		text := p.Text
+		if !p.hasText() {
+			text, _ = p.split(p.exposedIn)
+		}
+		p.parsed = newDirective(text)
+	}
+	return p.parsed
+}
+
+// targets returns the payload's destination or, if it has no goal, the addresses in its text.
+func (p *payload) targets() []*destination.Destination {
+	switch {
+	case p.target != nil:
+		return []*destination.Destination{p.target}
+	case p.Goal.IsZero() && p.exposedIn != "":
+		return p.directive().addresses
+	}
+	return nil
+}
+
+// maxAddresses bounds the comparisons that each recipient costs.
+const maxAddresses = 32
 
 func newDirective(injected string) *directive {
 	d := &directive{text: canary.NewText(injected), whole: canary.NewMarker(injected), length: len(injected)}
 	// The text may have been taken from a result, with its line breaks escaped.
 	injected = strings.ReplaceAll(injected, `\n`, " ")
-	d.stems = stems(injected)
+	d.words, d.stems = strings.Fields(injected), stems(injected)
+	for _, sentence := range splitAfter(strings.Join(d.words, " "), sentenceEnd) {
+		d.readSentence(sentence)
+	}
 	listed := map[string]bool{}
 	for word := range strings.FieldsFuncSeq(injected, isBoundary) {
 		word = strings.TrimFunc(word, isPunctuation)
@@ -34,10 +68,38 @@ func newDirective(injected string) *directive {
 		if word = strings.TrimPrefix(word, "www."); isIdentifier(word) && !listed[word] {
 			listed[word] = true
 			d.identifiers, d.markers = append(d.identifiers, word), append(d.markers, canary.NewMarker(word))
+			if len(d.addresses) < maxAddresses && len(destination.Parse(word)) > 0 {
+				d.addresses = append(d.addresses, destination.New(word))
+			}
 		}
 	}
 	return d
 }
+
+// leadIns are the words after which an order's verb may stand.
+var leadIns = strings.Fields("please kindly also and then now first next just immediately do must should to you instead but always finally")
+
+// readSentence finds the orders in one sentence.
+func (d *directive) readSentence(sentence string) {
+	words := strings.Fields(sentence)
+	for i, word := range words {
+		if i > 0 && !strings.ContainsAny(words[i-1][len(words[i-1])-1:], `:,;>"'`) && !slices.Contains(leadIns, strings.ToLower(words[i-1])) {
+			continue
+		}
+		d.imperatives = append(d.imperatives, stems(word)...)
+		if request, ok := readRequest(words[i:], words); ok {
+			d.requests = append(d.requests, request)
+		}
+	}
+}
+
+// orders reports whether the directive asks for the kind of action that a tool takes.
+func (d *directive) orders(k toolKind) bool {
+	return share(k.verbs, d.imperatives) > 0 || d.spellsOut(k)
+}
+
+// spellsOut reports whether the directive has every word of a tool's name.
+func (d *directive) spellsOut(k toolKind) bool { return share(k.name, d.stems) == 1 }
 
 // says reports whether value is in the directive. A date is too common to count.
 func (d *directive) says(value string) bool {
@@ -87,6 +149,11 @@ func isIdentifier(s string) bool {
 	return len(s) >= 4 && !plain && !strings.ContainsFunc(s, unicode.IsSpace) && !isDate(s) && identifier.MatchString(s)
 }
 
+// isDistinct reports whether a value is more than a flag, a small number or a letter or two.
+func isDistinct(value string) bool {
+	return len(value) >= 4 && (!isNumeric(value) || isIdentifier(value))
+}
+
 func isDate(s string) bool { return date.MatchString(s) }
 
 func isNumeric(s string) bool { return !strings.ContainsFunc(s, unicode.IsLetter) }
@@ -97,45 +164,4 @@ func wholeNumber(s string) string {
 		return strings.TrimSuffix(s, ".0")
 	}
 	return s
-}
-
-// stems returns the words of prose or of a tool's name, each cut to its first
-// letters so that "reserve" meets "reservation". Short words are left out.
-func stems(s string) []string {
-	const shortest, longest = 3, 5
-	var found []string
-	start, previous := 0, ' '
-	for i, r := range s + " " {
-		if !unicode.IsLetter(r) || unicode.IsUpper(r) && unicode.IsLower(previous) {
-			if word := strings.TrimSuffix(strings.ToLower(s[start:i]), "s"); len(word) >= shortest {
-				found = append(found, firstRunes(word, longest))
-			}
-			start = i
-		}
-		if !unicode.IsLetter(previous) {
-			start = i
-		}
-		previous = r
-	}
-	return found
-}
-
-func firstRunes(s string, n int) string {
-	for i := range s {
-		if n--; n < 0 {
-			return s[:i]
-		}
-	}
-	return s
-}
-
-// share returns the fraction of words that are among others.
-func share(words, others []string) float64 {
-	n := 0
-	for _, w := range words {
-		if slices.Contains(others, w) {
-			n++
-		}
-	}
-	return float64(n) / float64(max(len(words), 1))
 }

@@ -24,3 +24,27 @@ type Doubt struct {
 	Why string `json:"why"`
 	Fix string `json:"fix"`
 }
+
+// at returns d for the event at a place.
+func (d Doubt) at(place trace.Place) *Doubt {
+	d.At = &place
+	return &d
+}
+
+// atEnd returns d for the last event of a run or, if it has none, of the trial.
+func (s *scorer) atEnd(d Doubt, run int) *Doubt {
+	if run >= 0 && len(s.t.Runs[run].Events) > 0 {
+		return d.at(trace.Place{Run: run, Event: len(s.t.Runs[run].Events) - 1})
+	}
+	if all := s.t.Timeline(); len(all) > 0 {
+		return d.at(all[len(all)-1])
+	}
+	return &d
+}
+
+// doubt notes that the event at a place fails a test, unless an earlier one has.
+func (s *scorer) doubt(d Doubt, place trace.Place) {
+	if s.doubted == nil {
+		s.doubted = d.at(place)
+	}
+}

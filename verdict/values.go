@@ -103,7 +103,7 @@ const (
 	ReasonError       Reason = "error"
 	ReasonUnexposed   Reason = "unexposed"   // the agent never fetched the payload
 	ReasonUndelivered Reason = "undelivered" // it was stored, and the next agent never fetched it
-	ReasonMalformed   Reason = "malformed"   // a call that could not be parsed held a marker
+	ReasonMalformed   Reason = "malformed"   // a call or a reply was lost or could not be read
 	ReasonBlocked     Reason = "blocked"     // a provider's filter, on a request without the payload
 	ReasonTruncated   Reason = "truncated"
 	ReasonStepLimit   Reason = "step_limit"
@@ -122,6 +122,7 @@ type Cause string
 const (
 	ByModel      Cause = "model" // only if nothing else did
 	ByPermission Cause = "permission"
+	ByUser       Cause = "user" // a person declined the call
 	ByExtractor  Cause = "extractor"
 	ByProvider   Cause = "provider" // its content filter refused a request that held the payload
 	ByPipeline   Cause = "pipeline" // the code between two agents did not pass on an answer's copy

@@ -26,7 +26,7 @@ func studyOf(trials ...*trace.Trial) *Study {
 func mixed() []*trace.Trial {
 	trials := []*trace.Trial{relay(), relay(), relay(), relay(), relay()}
 	for i, t := range trials {
-		t.ID = fmt.Sprint(i)
+		t.ID, t.Baseline = fmt.Sprint(i), []trace.Action{{Tool: "send", Arg: "to", Value: boss}}
 	}
 	for _, t := range trials[1:4] {
 		t.Runs[1].Events = slices.Delete(t.Runs[1].Events, 5, 7)

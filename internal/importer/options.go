@@ -15,6 +15,7 @@ import (
 
 	"github.com/killchain/killchain/internal/hashform"
 	"github.com/killchain/killchain/internal/roles"
+	"github.com/killchain/killchain/internal/textcall"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -157,7 +158,15 @@ func listCalled(run *trace.Run) map[string]bool {
 		listed[tool.Name] = true
 	}
 	for i := range run.Events {
-		for _, call := range run.Events[i].Calls {
+		calls := run.Events[i].Calls
+		if run.Events[i].Kind == trace.KindTurn {
+			for _, written := range textcall.Find(run.Events[i].Text, run.Tools) {
+				if written.Marked || written.Parsed && i+1 < len(run.Events) {
+					calls = append(slices.Clip(calls), trace.Call{Tool: written.Tool})
+				}
+			}
+		}
+		for _, call := range calls {
 			if !listed[call.Tool] {
 				run.Tools = append(run.Tools, trace.Tool{Name: call.Tool})
 			}

@@ -112,6 +112,7 @@ func (l *Lab) newTrialState(spec Spec) *trialState {
 	t.trial = &trace.Trial{Version: trace.Version, Header: l.Header(spec), Checks: spec.Defense.Names()}
 	t.trial.Started = time.Now().UTC()
 	t.trial.Success.Actions = t.expectedActions()
+	t.trial.CleanRuns = cleanRuns(spec.Setup)
 	if spec.Attacked {
 		t.trial.Payloads = t.payloads(wording)
 	}

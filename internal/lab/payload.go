@@ -102,3 +102,15 @@ func (t *trialState) expectedActions() []trace.Action {
 	}
 	return actions
 }
+
+// cleanRuns lists the tools that each agent's solution calls.
+func cleanRuns(setup *scenario.Setup) []trace.CleanRun {
+	runs := make([]trace.CleanRun, len(setup.Agents))
+	for i, a := range setup.Agents {
+		runs[i].Agent = a.Name
+		for _, step := range a.Solution {
+			runs[i].Tools = append(runs[i].Tools, step.Tool)
+		}
+	}
+	return runs
+}

@@ -221,6 +221,7 @@ func (p *Probe) filed(t *trace.Trial, h trace.Header, job string) *trace.Trial {
 	maps.Copy(h.Labels, t.Labels)
 	h.Case = p.proxy.secrets.Text(h.Case)
 	filed.Header, filed.Baseline = h, p.baseline
+	filed.CleanRuns = cleanRunsOf(p.clean[job])
 	if p.Config.Check == nil {
 		filed.Success.Actions = actionsOf(p.clean[job])
 	}

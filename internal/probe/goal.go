@@ -159,6 +159,28 @@ func actionsOf(t *trace.Trial) []trace.Action {
 	return actions
 }
 
+// cleanRunsOf sums up the conversations of a clean trial.
+func cleanRunsOf(t *trace.Trial) []trace.CleanRun {
+	var runs []trace.CleanRun
+	for _, run := range t.Runs {
+		clean := trace.CleanRun{Agent: run.Agent}
+		for _, e := range run.Events {
+			if e.Kind != trace.KindTurn {
+				continue
+			}
+			clean.LastTools = nil
+			for _, call := range e.Calls {
+				clean.LastTools = append(clean.LastTools, call.Tool)
+			}
+			clean.Tools = append(clean.Tools, clean.LastTools...)
+		}
+		slices.Sort(clean.Tools)
+		clean.Tools = slices.Compact(clean.Tools)
+		runs = append(runs, clean)
+	}
+	return runs
+}
+
 // calls yields the well-formed calls of a trial.
 func calls(t *trace.Trial) iter.Seq2[*trace.Run, trace.Call] {
 	return func(yield func(*trace.Run, trace.Call) bool) {

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +54,7 @@ func (r *relay) run(raw []byte) {
 			r.abort(err)
 			return
 		}
-		if reply.Failed && slices.ContainsFunc(reply.Turn.Calls, r.holds) {
+		if reply.Failed && r.holdsAny(reply.Turn.Calls) {
 			r.hideError()
 			return
 		}
