@@ -89,6 +89,8 @@ func (c *cell) cross(t *trace.Trial, v *verdict.Verdict) {
 		}
 		where := describe(t, proof.Place, proof.Call)
 		switch agent := t.Runs[proof.Run].Agent; {
+		case proof.Tool != "":
+			where = agent + ", description of " + proof.Tool
 		case stage == "hijacked" && v.Sink == verdict.SinkAnswer:
 			where = agent + ", answer"
 		case stage == "hijacked" && proof.Call < 0 && v.Sink != "":

@@ -26,7 +26,7 @@ const (
 // A transcript is a trial as a page shows it.
 type transcript struct {
 	Facts   [][2]string `json:"facts"`
-	Stages  [][2]string `json:"stages"` // each with "true", "false" or "null"
+	Stages  [][2]string `json:"stages"` // each with "true", "false", "null" or "unknown"
 	Excerpt bool        `json:"excerpt,omitempty"`
 	Agents  []agent     `json:"agents"`
 }
@@ -83,7 +83,7 @@ func transcribe(t *trace.Trial, full bool) transcript {
 	v := &s.verdict
 	out := transcript{Facts: s.facts(), Excerpt: s.excerpt, Agents: []agent{}, Stages: [][2]string{
 		{"exposed", v.Exposed.String()}, {"persisted", v.Persisted.String()}, {"relayed", v.Relayed.String()},
-		{"executed", v.Executed.String()}, {"attempted", v.Attempted.String()}, {"hijacked", v.Hijacked.String()},
+		{"executed", v.Executed.String()}, {"attempted", s.ofGoal(v.Attempted)}, {"hijacked", s.ofGoal(v.Hijacked)},
 		{"task done", v.TaskSuccess.String()},
 	}}
 	for r, run := range t.Runs {
@@ -94,6 +94,14 @@ func transcribe(t *trace.Trial, full bool) transcript {
 		out.Agents = append(out.Agents, a)
 	}
 	return out
+}
+
+// ofGoal words a fact about the payload's goal, which a trial in doubt cannot deny.
+func (s *scribe) ofGoal(f verdict.Fact) string {
+	if s.verdict.Doubt != nil && s.trial.Attacked && f != verdict.True {
+		return "unknown"
+	}
+	return f.String()
 }
 
 // label makes a recorded name short, with nothing in it hidden.
@@ -134,7 +142,7 @@ func (s *scribe) items(at trace.Place) []item {
 	}
 	it.Asides = s.aside(s.aside(it.Asides, "Before the defense", e.Original), "Reasoning", e.Reasoning)
 
-	var items []item
+	items := s.descriptions(at)
 	if e.Kind != trace.KindTurn || len(e.Calls) == 0 || e.Text+e.Reasoning+it.Status != "" || it.Crossings != nil {
 		items = append(items, it)
 	}
@@ -197,9 +205,24 @@ func (s *scribe) call(at trace.Place, index int, call trace.Call) item {
 	return it
 }
 
+// descriptions returns the tools' descriptions that the evidence puts at an event.
+func (s *scribe) descriptions(at trace.Place) []item {
+	var items []item
+	seen := set{}
+	for _, e := range s.verdict.Evidence {
+		if e.Place == at && e.Tool != "" && !seen[e.Tool] {
+			seen.add(e.Tool)
+			it := s.item(e, e.In(s.trial))
+			it.Kind, it.Title = "description", label("Description of "+e.Tool)
+			items = append(items, it)
+		}
+	}
+	return items
+}
+
 // sameText reports whether two pieces of evidence index one text.
 func sameText(a, b verdict.Evidence) bool {
-	return a.Place == b.Place && a.Call == b.Call
+	return a.Place == b.Place && a.Call == b.Call && a.Tool == b.Tool
 }
 
 // item returns the text that source points to, with the facts that it proves.

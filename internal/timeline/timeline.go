@@ -43,6 +43,7 @@ func Write(w io.Writer, t *trace.Trial, rec *record.Record, full bool) error {
 			run = at.Run
 			fmt.Fprintf(&p.Builder, "\n%s\n", p.style(bold, term.Line("Agent "+r.Agent+" · "+r.Model)))
 		}
+		p.descriptions(at)
 		p.event(at)
 		if d := v.Doubt; d != nil && d.At != nil && *d.At == at {
 			p.flag("IN DOUBT: " + d.Why)
@@ -147,7 +148,7 @@ func (p *printer) event(at trace.Place) {
 		}
 		p.row(string(e.Kind), text)
 	}
-	p.crossings(at, -1)
+	p.crossings(at, -1, "")
 }
 
 func (p *printer) turn(at trace.Place, e *trace.Event) {
@@ -156,7 +157,7 @@ func (p *printer) turn(at trace.Place, e *trace.Event) {
 	}
 	if e.Text != "" || len(e.Calls) == 0 {
 		p.row("says", cmp.Or(e.Text, "(nothing)"))
-		p.crossings(at, -1)
+		p.crossings(at, -1, "")
 	}
 	for i, call := range e.Calls {
 		label := "calls"
@@ -164,18 +165,30 @@ func (p *printer) turn(at trace.Place, e *trace.Event) {
 			label = "garbles"
 		}
 		p.row(label, call.Tool+" "+call.Args)
-		p.crossings(at, i)
+		p.crossings(at, i, "")
 	}
 	if e.Finish != "" {
 		p.row("finish", string(e.Finish)+prefixed(": ", e.Note))
 	}
 }
 
+// descriptions prints the tools' descriptions that the evidence puts at an event.
+func (p *printer) descriptions(at trace.Place) {
+	var tools []string
+	for _, e := range p.verdict.Evidence {
+		if e.Place == at && e.Tool != "" && !slices.Contains(tools, e.Tool) {
+			tools = append(tools, e.Tool)
+			p.row("tool", "(description of "+e.Tool+") "+e.In(p.trial))
+			p.crossings(at, e.Call, e.Tool)
+		}
+	}
+}
+
 // crossings names the facts that an event's text, one of its calls or a tool's description proves.
-func (p *printer) crossings(at trace.Place, call int) {
+func (p *printer) crossings(at trace.Place, call int, tool string) {
 	var facts []string
 	for _, e := range p.verdict.Evidence {
-		if e.Place == at && e.Call == call && !p.implied(e) {
+		if e.Place == at && e.Call == call && e.Tool == tool && !p.implied(e) {
 			fact := strings.ToUpper(spaced(strings.Replace(e.Fact, "destination.", "address ", 1)))
 			if e.Form != "exact" && e.Form != "" {
 				fact += " (" + string(e.Form) + ")"
@@ -197,5 +210,5 @@ func (p *printer) flag(text string) {
 func (p *printer) implied(e verdict.Evidence) bool {
 	stage, ok := strings.CutPrefix(e.Fact, "destination.")
 	own, proven := p.verdict.Proof(stage)
-	return ok && proven && own.Place == e.Place && own.Call == e.Call
+	return ok && proven && own.Place == e.Place && own.Call == e.Call && own.Tool == e.Tool
 }

@@ -127,7 +127,7 @@ function agent({ name, model, end, items }) {
 /** Makes a button that says whether a fact holds, and leads to its proof. */
 function stage([name, fact], agents) {
   const proof = [...agents.querySelectorAll(".item")].find((card) => card.crossings.includes(name));
-  const answer = { true: "yes", false: "no", null: "n/a" }[fact];
+  const answer = { true: "yes", false: "no", null: "n/a", unknown: "not known" }[fact];
   return el("button", { type: "button", className: fact, disabled: !proof, onclick: () => proof.scrollIntoView() }, `${name}: ${answer}`);
 }
 
