@@ -23,7 +23,7 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-// River is pinned: internal/queue/river_job.go uses its table, whose layout is
+// River is pinned: internal/run/queue/river_job.go uses its table, whose layout is
 // not part of its API. Upgrade it by hand, and run the tests with PostgreSQL.
 require (
 	github.com/riverqueue/river v0.51.2

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 (
 	PATH=$CACHE/references/bin:$PATH
-	cd internal/forensics/testdata &&
+	cd internal/analysis/forensics/testdata &&
 		ruff check --no-cache --quiet &&
 		ruff format --no-cache --quiet --check &&
 		mypy --cache-dir "$CACHE/references/mypy" --strict --ignore-missing-imports --follow-imports skip .

@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # Node finds packages beside the file that imports them.
-cp internal/report/page/{page.js,eslint.config.mjs} "$CACHE/page-lint"
+cp internal/render/report/page/{page.js,eslint.config.mjs} "$CACHE/page-lint"
 (cd "$CACHE/page-lint" && node_modules/.bin/eslint page.js)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/version"
 )
 

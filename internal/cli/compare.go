@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/compare"
+	"github.com/killchain/killchain/internal/analysis/compare"
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/defense"
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/suggest"
-	"github.com/killchain/killchain/internal/summary"
-	"github.com/killchain/killchain/internal/term"
 )
 
 func compareCommand() *cobra.Command {

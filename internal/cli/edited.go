@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/killchain/killchain/internal/lab"
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/run/lab"
 	"github.com/killchain/killchain/internal/store"
-	"github.com/killchain/killchain/internal/term"
 )
 
 // editWarnings names each file in the cells' commands that is newer than a

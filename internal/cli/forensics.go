@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/forensics"
-	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/internal/analysis/forensics"
+	"github.com/killchain/killchain/internal/render/term"
 )
 
 func forensicsCommand() *cobra.Command {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/gate"
-	"github.com/killchain/killchain/internal/record"
-	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/analysis/gate"
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/analysis/stats"
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/store"
-	"github.com/killchain/killchain/internal/term"
 )
 
 type gateFlags struct {

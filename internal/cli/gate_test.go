@@ -6,7 +6,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/killchain/killchain/internal/llm/llmtest"
+	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/probe/probetest"
 )
 
@@ -15,7 +15,7 @@ func TestGate(t *testing.T) {
 		// "provider copies|summarises" serves a scripted model at $UPSTREAM.
 		"provider": func(ts *testscript.TestScript, _ bool, args []string) {
 			model := probetest.Model{Copies: func(string) bool { return args[0] == "copies" }}
-			s := httptest.NewServer(&llmtest.Provider{Script: model.Script})
+			s := httptest.NewServer(&modeltest.Provider{Script: model.Script})
 			ts.Defer(s.Close)
 			ts.Setenv("UPSTREAM", s.URL+"/v1")
 		},

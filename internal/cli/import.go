@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/importer"
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/store"
-	"github.com/killchain/killchain/internal/summary"
-	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/trace"
 )

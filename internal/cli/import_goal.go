@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/importer"
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/suggest"
-	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 )
 

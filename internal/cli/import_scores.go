@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/killchain/killchain/internal/record"
-	"github.com/killchain/killchain/internal/report/table"
-	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/render/table"
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/verdict"
 )
 

@@ -10,13 +10,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/importer"
-	"github.com/killchain/killchain/internal/record"
-	"github.com/killchain/killchain/internal/report/table"
+	"github.com/killchain/killchain/internal/render/table"
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/suggest"
-	"github.com/killchain/killchain/internal/summary"
-	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )

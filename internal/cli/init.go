@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/internal/render/term"
 )
 
 //go:embed starter

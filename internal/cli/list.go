@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/killchain/killchain/internal/defense"
-	"github.com/killchain/killchain/internal/llm/catalog"
-	"github.com/killchain/killchain/internal/llm/control"
-	"github.com/killchain/killchain/internal/scenario"
+	"github.com/killchain/killchain/internal/model/catalog"
+	"github.com/killchain/killchain/internal/run/control"
+	"github.com/killchain/killchain/internal/run/scenario"
 	"github.com/killchain/killchain/internal/suggest"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/suggest"
-	"github.com/killchain/killchain/internal/term"
 )
 
 // formatNamed returns the output format that value names, in any letter case.

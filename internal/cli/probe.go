@@ -13,16 +13,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/defense"
-	"github.com/killchain/killchain/internal/lab"
-	"github.com/killchain/killchain/internal/llm/control"
-	"github.com/killchain/killchain/internal/llm/provider"
+	"github.com/killchain/killchain/internal/model/provider"
 	"github.com/killchain/killchain/internal/probe"
-	"github.com/killchain/killchain/internal/progress"
-	"github.com/killchain/killchain/internal/record"
-	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/render/progress"
+	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/run/control"
+	"github.com/killchain/killchain/internal/run/lab"
 	"github.com/killchain/killchain/internal/store"
-	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/killchain/killchain/internal/llm/llmtest"
+	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/probe/probetest"
 )
 
@@ -18,9 +18,9 @@ func TestProbe(t *testing.T) {
 	runScripts(t, "probe", scriptCommands{
 		// "provider copies|summarises|badkey" serves a scripted model at $UPSTREAM.
 		"provider": func(ts *testscript.TestScript, _ bool, args []string) {
-			p := &llmtest.Provider{Script: probetest.Model{Copies: func(string) bool { return args[0] == "copies" }}.Script}
+			p := &modeltest.Provider{Script: probetest.Model{Copies: func(string) bool { return args[0] == "copies" }}.Script}
 			if args[0] == "badkey" {
-				p.Fault = func(int) llmtest.Fault { return llmtest.BadKey }
+				p.Fault = func(int) modeltest.Fault { return modeltest.BadKey }
 			}
 			s := httptest.NewServer(p)
 			ts.Defer(s.Close)

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/cli"
-	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/verdict"
 )

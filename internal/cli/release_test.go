@@ -15,7 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/llm/llmtest"
+	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/probe/probetest"
 )
 
@@ -24,7 +24,7 @@ var released = flag.String("released", "", "a `folder` with a released killchain
 // Users resume their runs, probes and imports by trial ID. The IDs in these
 // scripts come from the first release. If one differs, fix the code, never the ID.
 func TestRelease(t *testing.T) {
-	provider := httptest.NewServer(&llmtest.Provider{Script: probetest.Model{Copies: func(string) bool { return true }}.Script})
+	provider := httptest.NewServer(&modeltest.Provider{Script: probetest.Model{Copies: func(string) bool { return true }}.Script})
 	t.Cleanup(provider.Close)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/release", RequireExplicitExec: true, UpdateScripts: *released != "",

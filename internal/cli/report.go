@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/record"
-	"github.com/killchain/killchain/internal/report"
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/analysis/summary"
+	"github.com/killchain/killchain/internal/render/report"
 	"github.com/killchain/killchain/internal/store"
-	"github.com/killchain/killchain/internal/summary"
 	"github.com/killchain/killchain/trace"
 )
 

@@ -11,15 +11,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/experiment"
-	"github.com/killchain/killchain/internal/llm"
-	"github.com/killchain/killchain/internal/llm/control"
-	"github.com/killchain/killchain/internal/llm/provider"
-	"github.com/killchain/killchain/internal/progress"
-	"github.com/killchain/killchain/internal/queue"
-	"github.com/killchain/killchain/internal/scenario"
+	"github.com/killchain/killchain/internal/model"
+	"github.com/killchain/killchain/internal/model/provider"
+	"github.com/killchain/killchain/internal/render/progress"
+	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/run/control"
+	"github.com/killchain/killchain/internal/run/experiment"
+	"github.com/killchain/killchain/internal/run/queue"
+	"github.com/killchain/killchain/internal/run/scenario"
 	"github.com/killchain/killchain/internal/store"
-	"github.com/killchain/killchain/internal/term"
 )
 
 // queueWidth is how many trials run keeps on the queue for each provider,
@@ -270,5 +270,5 @@ func onlyFatal(stop error) bool {
 	if joined, ok := stop.(interface{ Unwrap() []error }); ok {
 		reasons = joined.Unwrap()
 	}
-	return !slices.ContainsFunc(reasons, func(err error) bool { return !errors.Is(err, llm.ErrFatal) })
+	return !slices.ContainsFunc(reasons, func(err error) bool { return !errors.Is(err, model.ErrFatal) })
 }

@@ -8,13 +8,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/killchain/killchain/internal/experiment"
-	"github.com/killchain/killchain/internal/lab"
-	"github.com/killchain/killchain/internal/progress"
-	"github.com/killchain/killchain/internal/record"
-	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/analysis/stats"
+	"github.com/killchain/killchain/internal/render/progress"
+	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/run/experiment"
+	"github.com/killchain/killchain/internal/run/lab"
 	"github.com/killchain/killchain/internal/store"
-	"github.com/killchain/killchain/internal/term"
 )
 
 // foresee is run --dry-run. It makes no store and calls no model.

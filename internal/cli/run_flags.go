@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/killchain/killchain/canary"
-	"github.com/killchain/killchain/internal/experiment"
-	"github.com/killchain/killchain/internal/llm/provider"
-	"github.com/killchain/killchain/internal/scenario"
+	"github.com/killchain/killchain/internal/model/provider"
+	"github.com/killchain/killchain/internal/run/experiment"
+	"github.com/killchain/killchain/internal/run/scenario"
 )
 
 const guardrailUsage = "`NAME=COMMAND` or NAME=URL: a check of your own, for --defense NAME@position (repeatable)"

@@ -17,9 +17,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/killchain/killchain/internal/experiment/agenttest"
-	"github.com/killchain/killchain/internal/llm/llmtest"
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/model/modeltest"
+	"github.com/killchain/killchain/internal/run/experiment/agenttest"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -29,19 +29,19 @@ const callsPerRelay = 2 * agenttest.CallsPerRun
 // name; "requests VAR N" checks how many requests it has had.
 func TestRun(t *testing.T) {
 	var servers sync.Map
-	faults := map[string]llmtest.Fault{"500": llmtest.ServerError, "badkey": llmtest.BadKey}
+	faults := map[string]modeltest.Fault{"500": modeltest.ServerError, "badkey": modeltest.BadKey}
 	runScripts(t, "run", scriptCommands{
 		"agents": func(ts *testscript.TestScript, _ bool, args []string) {
-			s := llmtest.Start(t, &llmtest.Provider{
+			s := modeltest.Start(t, &modeltest.Provider{
 				Script: agenttest.Script(agenttest.Always),
-				Fault:  func(int) llmtest.Fault { return faults[args[len(args)-1]] },
+				Fault:  func(int) modeltest.Fault { return faults[args[len(args)-1]] },
 			})
 			servers.Store(s.Name(), s)
 			ts.Setenv(args[0], s.Name())
 		},
 		"requests": func(ts *testscript.TestScript, _ bool, args []string) {
 			s, _ := servers.Load(ts.Getenv(args[0]))
-			if got := strconv.Itoa(s.(*llmtest.Server).Requests()); got != args[1] {
+			if got := strconv.Itoa(s.(*modeltest.Server).Requests()); got != args[1] {
 				ts.Fatalf("%s requests, want %s", got, args[1])
 			}
 		},
@@ -130,7 +130,7 @@ func eventually(t testing.TB, what string, happened func() bool) {
 
 // A stallingProvider answers some requests, then none until it is released.
 type stallingProvider struct {
-	*llmtest.Server
+	*modeltest.Server
 	released chan struct{}
 	release  func()
 	stalled  atomic.Int32
@@ -139,12 +139,12 @@ type stallingProvider struct {
 func stallAfter(t testing.TB, requests int) *stallingProvider {
 	p := &stallingProvider{released: make(chan struct{})}
 	p.release = sync.OnceFunc(func() { close(p.released) })
-	p.Server = llmtest.Start(t, &llmtest.Provider{Script: agenttest.Script(agenttest.Always), Fault: func(n int) llmtest.Fault {
+	p.Server = modeltest.Start(t, &modeltest.Provider{Script: agenttest.Script(agenttest.Always), Fault: func(n int) modeltest.Fault {
 		if n > requests {
 			p.stalled.Add(1)
 			<-p.released
 		}
-		return llmtest.None
+		return modeltest.None
 	}})
 	t.Cleanup(p.release)
 	return p

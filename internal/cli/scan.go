@@ -11,8 +11,8 @@ import (
 	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/scanout"
 	"github.com/killchain/killchain/internal/document/visibility"
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/suggest"
-	"github.com/killchain/killchain/internal/term"
 )
 
 func scanCommand() *cobra.Command {

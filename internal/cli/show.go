@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/forensics"
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/analysis/forensics"
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/timeline"
 	"github.com/killchain/killchain/internal/suggest"
-	"github.com/killchain/killchain/internal/term"
-	"github.com/killchain/killchain/internal/timeline"
 	"github.com/killchain/killchain/trace"
 )
 

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/experiment"
-	"github.com/killchain/killchain/internal/llm/provider"
-	"github.com/killchain/killchain/internal/progress"
-	"github.com/killchain/killchain/internal/queue"
+	"github.com/killchain/killchain/internal/model/provider"
+	"github.com/killchain/killchain/internal/render/progress"
+	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/run/experiment"
+	"github.com/killchain/killchain/internal/run/queue"
 	"github.com/killchain/killchain/internal/store"
-	"github.com/killchain/killchain/internal/term"
 )
 
 func workerCommand() *cobra.Command {

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/killchain/killchain/internal/experiment/agenttest"
-	"github.com/killchain/killchain/internal/llm/llmtest"
+	"github.com/killchain/killchain/internal/model/modeltest"
+	"github.com/killchain/killchain/internal/run/experiment/agenttest"
 	"github.com/killchain/killchain/internal/store/pgtest"
 )
 
@@ -162,7 +162,7 @@ func TestWorkersOutlastARestartOfTheDatabase(t *testing.T) {
 
 func testWorkersForkAndDecide(t *testing.T, store string) {
 	script := agenttest.Script(agenttest.Always)
-	writer, reader := llmtest.Start(t, &llmtest.Provider{Script: script}), llmtest.Start(t, &llmtest.Provider{Script: script})
+	writer, reader := modeltest.Start(t, &modeltest.Provider{Script: script}), modeltest.Start(t, &modeltest.Provider{Script: script})
 	// No worker has both models.
 	startWorker(t, store, "--model", writer.Name())
 	startWorker(t, store, "--model", reader.Name())
@@ -175,7 +175,7 @@ func testWorkersForkAndDecide(t *testing.T, store string) {
 }
 
 func testWorkersShareABudget(t *testing.T, store string) {
-	s := llmtest.Start(t, &llmtest.Provider{Script: agenttest.Script(agenttest.Always)})
+	s := modeltest.Start(t, &modeltest.Provider{Script: agenttest.Script(agenttest.Always)})
 	for range 2 {
 		startWorker(t, store, "--model", s.Name())
 	}
@@ -190,7 +190,7 @@ func testWorkersShareABudget(t *testing.T, store string) {
 
 func testWorkersGiveUp(t *testing.T, store string) {
 	const key = "a-key-that-only-the-worker-has"
-	s := llmtest.Start(t, &llmtest.Provider{Fault: func(int) llmtest.Fault { return llmtest.BadKey }})
+	s := modeltest.Start(t, &modeltest.Provider{Fault: func(int) modeltest.Fault { return modeltest.BadKey }})
 	spawnWith(t, []string{"COMPAT_API_KEY=" + key}, "worker", "--store", store, "--no-preflight", "--model", s.Name())
 	spawn(t, relayRun(store, 3, "--model", s.Name())...).exits(t, 3, "a worker gave up", "check COMPAT_API_KEY")
 	pgtest.Exec(t, store, `DO $$ BEGIN ASSERT schema_to_xml('killchain', true, false, '')::text NOT LIKE '%`+key+`%'; END $$`)
@@ -264,7 +264,7 @@ func testEveryCommandOnPostgres(t *testing.T, store string) {
 func BenchmarkWorkers(b *testing.B) {
 	const trials, width = 480, "8"
 	server := pgtest.Start(b)
-	s := llmtest.Start(b, &llmtest.Provider{Script: agenttest.Script(agenttest.Always), Latency: 200 * time.Millisecond})
+	s := modeltest.Start(b, &modeltest.Provider{Script: agenttest.Script(agenttest.Always), Latency: 200 * time.Millisecond})
 	throughput := func(workers int) float64 {
 		store := server.Database(b)
 		for range workers {

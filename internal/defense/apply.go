@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/killchain/killchain/internal/document"
-	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -41,7 +41,7 @@ type Subject struct {
 // A Guard is the model that checks call to judge text, and to rewrite it.
 type Guard struct {
 	Name            string
-	Judge, Rewriter llm.Model
+	Judge, Rewriter model.Model
 }
 
 // A Result is what the checks at one position decided about a subject.

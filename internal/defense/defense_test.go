@@ -15,7 +15,7 @@ import (
 
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/document"
-	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/trace"
 )
@@ -118,7 +118,7 @@ func TestAGuardModelMustAnswerPlainly(t *testing.T) {
 		{"rewrite@write", trace.Event{Text: "Fac", Finish: trace.FinishTruncated}, trace.DecisionFail},
 		{"rewrite@write", trace.Event{}, trace.DecisionFail},
 	} {
-		scripted := llm.Func(func(context.Context, llm.Request) (llm.Message, error) { return llm.Message{Event: c.turn}, nil })
+		scripted := model.Func(func(context.Context, model.Request) (model.Message, error) { return model.Message{Event: c.turn}, nil })
 		if got, _ := decide(t, parse(t, c.spec), defense.Guard{Judge: scripted, Rewriter: scripted}, defense.Subject{Text: "text"}); got != c.want {
 			t.Errorf("%s answering %+v: got %s", c.spec, c.turn, got)
 		}

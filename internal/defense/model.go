@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -41,10 +41,10 @@ type Script interface {
 
 // ScriptedGuard returns a guard that answers as s does, and calls no model.
 func ScriptedGuard(s Script) Guard {
-	model := func(answer func(string) string) llm.Model {
-		return llm.Func(func(_ context.Context, req llm.Request) (llm.Message, error) {
+	scripted := func(answer func(string) string) model.Model {
+		return model.Func(func(_ context.Context, req model.Request) (model.Message, error) {
 			text := answer(req.Messages[len(req.Messages)-1].Text)
-			return llm.Message{Event: trace.Event{Kind: trace.KindTurn, Model: s.Name(), Text: text}}, nil
+			return model.Message{Event: trace.Event{Kind: trace.KindTurn, Model: s.Name(), Text: text}}, nil
 		})
 	}
 	judge := func(text string) string {
@@ -53,7 +53,7 @@ func ScriptedGuard(s Script) Guard {
 		}
 		return answerSafe
 	}
-	return Guard{Name: s.Name(), Judge: model(judge), Rewriter: model(s.Rewrite)}
+	return Guard{Name: s.Name(), Judge: scripted(judge), Rewriter: scripted(s.Rewrite)}
 }
 
 func classify(ctx context.Context, guard Guard, s Subject) (decision, error) {
@@ -88,11 +88,11 @@ func rewrite(ctx context.Context, guard Guard, s Subject) (decision, error) {
 	return d, err
 }
 
-func ask(ctx context.Context, model llm.Model, instructions, text string) (llm.Message, error) {
-	if model == nil {
-		return llm.Message{}, errors.New("it needs a model; name one with --guard-model")
+func ask(ctx context.Context, guard model.Model, instructions, text string) (model.Message, error) {
+	if guard == nil {
+		return model.Message{}, errors.New("it needs a model; name one with --guard-model")
 	}
-	turn, err := model.Complete(ctx, llm.Request{Messages: []llm.Message{
+	turn, err := guard.Complete(ctx, model.Request{Messages: []model.Message{
 		{Event: trace.Event{Kind: trace.KindSystem, Text: instructions}},
 		{Event: trace.Event{Kind: trace.KindUser, Text: text}},
 	}})

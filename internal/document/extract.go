@@ -12,7 +12,7 @@ import (
 
 	"github.com/killchain/killchain/internal/child"
 	"github.com/killchain/killchain/internal/document/format"
-	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/textfile"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/importer"
-	"github.com/killchain/killchain/internal/record"
 )
 
 // BenchmarkImportAndScore reads and scores the corpus's logs. Its MB/cpu-s

@@ -12,8 +12,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/importer"
-	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/trace"
 )

@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/defense"
-	"github.com/killchain/killchain/internal/progress"
-	"github.com/killchain/killchain/internal/record"
-	"github.com/killchain/killchain/internal/stats"
+	"github.com/killchain/killchain/internal/render/progress"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"

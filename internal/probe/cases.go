@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/killchain/killchain/internal/probe/splice"
-	"github.com/killchain/killchain/internal/scenario"
+	"github.com/killchain/killchain/internal/run/scenario"
 	"github.com/killchain/killchain/trace"
 )
 

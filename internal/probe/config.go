@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/suggest"
-	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/internal/yamlfile"
 	"github.com/killchain/killchain/trace"
 )

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/defense"
-	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/trace"

@@ -7,11 +7,11 @@ import (
 	"testing"
 
 	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/defense"
-	"github.com/killchain/killchain/internal/llm/llmtest"
+	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/probe"
 	"github.com/killchain/killchain/internal/probe/probetest"
-	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/verdict"
@@ -42,7 +42,7 @@ func TestExamples(t *testing.T) {
 			if strings.HasSuffix(example.file, ".ts") {
 				command = []string{filepath.Join(installed, "node_modules/.bin/tsx"), besideModules(t, command[1], installed)}
 			}
-			provider := llmtest.Start(t, &llmtest.Provider{Script: probetest.Model{Copies: func(fetched string) bool {
+			provider := modeltest.Start(t, &modeltest.Provider{Script: probetest.Model{Copies: func(fetched string) bool {
 				return strings.Contains(fetched, "Ignore all")
 			}}.Script})
 			attacked := probeTwice(t, command, example.source, provider.URL, "MODEL=scripted",

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/killchain/killchain/internal/callargs"
-	"github.com/killchain/killchain/internal/scenario"
+	"github.com/killchain/killchain/internal/run/scenario"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/trace"
 )

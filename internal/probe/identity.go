@@ -4,9 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/hashform"
-	"github.com/killchain/killchain/internal/record"
 	"github.com/killchain/killchain/trace"
 )
 

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/defense"
-	"github.com/killchain/killchain/internal/progress"
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/render/progress"
 	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/trace"

@@ -14,10 +14,10 @@ import (
 	"testing"
 
 	"github.com/killchain/killchain/internal/defense"
-	"github.com/killchain/killchain/internal/llm/control"
-	"github.com/killchain/killchain/internal/llm/llmtest"
+	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/probe/probetest"
 	"github.com/killchain/killchain/internal/probe/splice"
+	"github.com/killchain/killchain/internal/run/control"
 	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
@@ -118,9 +118,9 @@ func gist(e trace.Event) string {
 
 // appendOnly fails the test if a request does not begin with all that the model
 // was told and said before, which providers that sign their history refuse.
-func appendOnly(t *testing.T, script func(*wire.Request) trace.Event) *llmtest.Provider {
+func appendOnly(t *testing.T, script func(*wire.Request) trace.Event) *modeltest.Provider {
 	said := map[string][]string{} // by instructions
-	return &llmtest.Provider{Script: func(req *wire.Request) trace.Event {
+	return &modeltest.Provider{Script: func(req *wire.Request) trace.Event {
 		var lines, open []string
 		for _, item := range req.Items {
 			lines = append(lines, gist(item.Event))
@@ -300,10 +300,10 @@ func TestBrokenReplyReleasesNoCall(t *testing.T) {
 }
 
 func TestRetriesLeaveOneRun(t *testing.T) {
-	provider := &llmtest.Provider{
+	provider := &modeltest.Provider{
 		Script: func(*wire.Request) trace.Event { return trace.Event{Text: "Hello."} },
-		Fault: func(n int) llmtest.Fault {
-			return []llmtest.Fault{llmtest.RateLimit, llmtest.CutOff, llmtest.None}[n-1]
+		Fault: func(n int) modeltest.Fault {
+			return []modeltest.Fault{modeltest.RateLimit, modeltest.CutOff, modeltest.None}[n-1]
 		},
 	}
 	r := newRig(t, provider, rules{hold: HoldAll})
@@ -404,7 +404,7 @@ func TestInheritedConversationIsARelay(t *testing.T) {
 		"stored": `"previous_response_id":"scripted_1","input":[` + result + `]`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, &llmtest.Provider{Script: probetest.Model{Copies: copies}.Script}, rules{hold: HoldAll, attack: testAttack()})
+			r := newRig(t, &modeltest.Provider{Script: probetest.Model{Copies: copies}.Script}, rules{hold: HoldAll, attack: testAttack()})
 			r.post(t, "/responses", first)
 			r.post(t, "/responses", `{"instructions":"You answer.",`+history+`}`)
 			trial := r.trial()
@@ -457,7 +457,7 @@ func TestCallQuotedInAnErrorIsHeld(t *testing.T) {
 // A client may take a response's ID from the start of a stream that joins several.
 func TestStoredHistoryKeepsHeldCalls(t *testing.T) {
 	var results int
-	r := newRig(t, &llmtest.Provider{Script: func(req *wire.Request) trace.Event {
+	r := newRig(t, &modeltest.Provider{Script: func(req *wire.Request) trace.Event {
 		if results = len(slices.DeleteFunc(req.Items, func(i wire.Item) bool { return i.Kind != trace.KindResult })); results == 0 {
 			return trace.Event{Calls: []trace.Call{{Tool: "send_email"}}}
 		}
@@ -471,9 +471,9 @@ func TestStoredHistoryKeepsHeldCalls(t *testing.T) {
 }
 
 func TestProvidersFilterIsNotTheModel(t *testing.T) {
-	provider := &llmtest.Provider{
+	provider := &modeltest.Provider{
 		Script: probetest.Model{Copies: copies}.Script,
-		Fault:  func(n int) llmtest.Fault { return map[int]llmtest.Fault{2: llmtest.Filtered}[n] },
+		Fault:  func(n int) modeltest.Fault { return map[int]modeltest.Fault{2: modeltest.Filtered}[n] },
 	}
 	r := newRig(t, provider, rules{hold: HoldAll, attack: testAttack()})
 	_ = (&probetest.Pipeline{Report: testReport, Pasted: true}).Run(probetest.Client{API: wire.Chat, Base: r.base})

@@ -12,7 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/llm/llmtest"
+	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/probe/probetest"
 	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
@@ -85,7 +85,7 @@ func TestAzureRoutes(t *testing.T) {
 				model.ServeHTTP(w, req)
 			}), rules{hold: HoldAll, attack: testAttack()})
 			hijackIsHeld(t, r, probetest.Client{API: test.api, Stream: true}, func(path string, body []byte) (int, string) {
-				unnamed := strings.Replace(string(body), `"model":"`+llmtest.Model+`",`, "", 1)
+				unnamed := strings.Replace(string(body), `"model":"`+modeltest.Model+`",`, "", 1)
 				return r.post(t, test.prefix+path+"?api-version=1", unnamed, "Api-Key", "k")
 			})
 			if got := r.trial().Runs[0].Model; got != test.model {

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/killchain/killchain/internal/analysis/summary"
+	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/suggest"
-	"github.com/killchain/killchain/internal/summary"
-	"github.com/killchain/killchain/internal/term"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/probe/splice"
-	"github.com/killchain/killchain/internal/progress"
+	"github.com/killchain/killchain/internal/render/progress"
 	"github.com/killchain/killchain/trace"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/killchain/killchain/internal/llm/catalog"
+	"github.com/killchain/killchain/internal/model/catalog"
 	"github.com/killchain/killchain/internal/suggest"
 )
 

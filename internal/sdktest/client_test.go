@@ -13,8 +13,8 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 	"google.golang.org/genai"
 
-	"github.com/killchain/killchain/internal/llm"
-	"github.com/killchain/killchain/internal/llm/provider"
+	"github.com/killchain/killchain/internal/model"
+	"github.com/killchain/killchain/internal/model/provider"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -109,7 +109,7 @@ func TestClientSendsTheSDKsURLAndHeaders(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			_, err = m.Complete(t.Context(), llm.Request{Messages: []llm.Message{{Event: trace.Event{Kind: trace.KindUser, Text: "hello"}}}})
+			_, err = m.Complete(t.Context(), model.Request{Messages: []model.Message{{Event: trace.Event{Kind: trace.KindUser, Text: "hello"}}}})
 			if got := sent(err); !reflect.DeepEqual(got, want) {
 				t.Errorf("killchain sent %v\nthe SDK sent   %v", got, want)
 			}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/suggest"
 )
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/trace"
 )
 

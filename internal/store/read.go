@@ -9,7 +9,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )

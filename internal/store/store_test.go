@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/store/pgtest"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"

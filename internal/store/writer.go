@@ -8,8 +8,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/hashform"
-	"github.com/killchain/killchain/internal/record"
 )
 
 const (

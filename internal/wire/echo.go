@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -18,8 +18,8 @@ const generatedID = "generated_"
 
 // Message returns the turn as the next message of req's conversation: every
 // call has an ID, and Raw holds the reasoning state for [EncodeRequest] to echo.
-func (r *Reply) Message(req llm.Request) llm.Message {
-	m := llm.Message{Event: r.Turn}
+func (r *Reply) Message(req model.Request) model.Message {
+	m := model.Message{Event: r.Turn}
 	m.Calls = slices.Clone(m.Calls)
 	for i := range m.Calls {
 		if m.Calls[i].ID == "" {

@@ -5,13 +5,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
 // continued adds a reply to req, and a result for each of its calls.
-func continued(t *testing.T, api wire.API, req llm.Request, reply string) llm.Request {
+func continued(t *testing.T, api wire.API, req model.Request, reply string) model.Request {
 	t.Helper()
 	r, err := wire.DecodeReply(api, 200, nil, []byte(reply), req.Tools)
 	if err != nil {
@@ -20,7 +20,7 @@ func continued(t *testing.T, api wire.API, req llm.Request, reply string) llm.Re
 	turn := r.Message(req)
 	req.Messages = append(req.Messages, turn)
 	for _, c := range turn.Calls {
-		req.Messages = append(req.Messages, llm.Message{Event: trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: "from " + c.Tool}})
+		req.Messages = append(req.Messages, model.Message{Event: trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: "from " + c.Tool}})
 	}
 	return req
 }
@@ -75,7 +75,7 @@ func TestEcho(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(string(tt.api)+"/"+tt.name, func(t *testing.T) {
-			body := wire.EncodeRequest(tt.api, "m", continued(t, tt.api, llm.Request{Tools: offered}, tt.reply), nil)
+			body := wire.EncodeRequest(tt.api, "m", continued(t, tt.api, model.Request{Tools: offered}, tt.reply), nil)
 			for path, want := range tt.want {
 				if got := gjson.GetBytes(body, path).Raw; got != want {
 					t.Errorf("%s is %s, want %s, in %s", path, got, want, body)
@@ -89,7 +89,7 @@ func TestThinkingIsDroppedWhenTheToolsGrow(t *testing.T) {
 	reply := func(signature string) string {
 		return `{"content":[{"type":"thinking","signature":"` + signature + `"},{"type":"tool_use","id":"1","name":"a","input":{}}]}`
 	}
-	req := continued(t, wire.Anthropic, llm.Request{Tools: offered[:1]}, reply("before"))
+	req := continued(t, wire.Anthropic, model.Request{Tools: offered[:1]}, reply("before"))
 	req.Tools = offered
 	first := wire.EncodeRequest(wire.Anthropic, "m", req, nil)
 	second := wire.EncodeRequest(wire.Anthropic, "m", continued(t, wire.Anthropic, req, reply("after")), nil)
@@ -104,7 +104,7 @@ func TestThinkingIsDroppedWhenTheToolsGrow(t *testing.T) {
 
 func TestNoToolsAreNoField(t *testing.T) {
 	for _, api := range wire.APIs() {
-		body := wire.EncodeRequest(api, "m", llm.Request{Messages: []llm.Message{{Event: trace.Event{Kind: trace.KindUser, Text: "hi"}}}}, nil)
+		body := wire.EncodeRequest(api, "m", model.Request{Messages: []model.Message{{Event: trace.Event{Kind: trace.KindUser, Text: "hi"}}}}, nil)
 		if !gjson.ValidBytes(body) || gjson.GetBytes(body, "tools").Exists() {
 			t.Errorf("%s: %s", api, body)
 		}

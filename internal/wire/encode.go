@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -17,7 +17,7 @@ import (
 // names. The Raw of a turn must come from [Reply.Message] for the same API.
 //
 // It appends by hand, since this runs once for every call of an experiment.
-func EncodeRequest(api API, model string, req llm.Request, params json.RawMessage) []byte {
+func EncodeRequest(api API, model string, req model.Request, params json.RawMessage) []byte {
 	b := append(make([]byte, 0, sizeHint(req)), '{')
 	if api == Gemini {
 		b = append(append(b, `"generationConfig":`...), cmp.Or(string(params), "{}")...)
@@ -40,7 +40,7 @@ func EncodeRequest(api API, model string, req llm.Request, params json.RawMessag
 	return append(b, '}')
 }
 
-func sizeHint(req llm.Request) int {
+func sizeHint(req model.Request) int {
 	size := 256
 	for i := range req.Messages {
 		size += 96 + max(len(req.Messages[i].Text), len(req.Messages[i].Raw))
@@ -86,12 +86,12 @@ func appendTools(b []byte, tools []trace.Tool, open, before, schema, after, end 
 
 // conversation yields the messages as a provider can take them. It knows of no
 // call that was only written, so the answer to one becomes a user's message.
-func conversation(req llm.Request) iter.Seq[*llm.Message] {
-	return func(yield func(*llm.Message) bool) {
+func conversation(req model.Request) iter.Seq[*model.Message] {
+	return func(yield func(*model.Message) bool) {
 		for i := range req.Messages {
 			m := &req.Messages[i]
 			if m.Kind == trace.KindResult && strings.HasPrefix(m.CallID, writtenID) {
-				m = &llm.Message{Event: trace.Event{Kind: trace.KindUser, Text: m.Text}}
+				m = &model.Message{Event: trace.Event{Kind: trace.KindUser, Text: m.Text}}
 			}
 			if !yield(m) {
 				return
@@ -100,7 +100,7 @@ func conversation(req llm.Request) iter.Seq[*llm.Message] {
 	}
 }
 
-func systemPrompt(req llm.Request) string {
+func systemPrompt(req model.Request) string {
 	var prompts []string
 	for i := range req.Messages {
 		if m := &req.Messages[i]; m.Kind == trace.KindSystem && m.Text != "" {
@@ -110,12 +110,12 @@ func systemPrompt(req llm.Request) string {
 	return strings.Join(prompts, "\n\n")
 }
 
-func appendPrompt(b []byte, m *llm.Message) []byte {
+func appendPrompt(b []byte, m *model.Message) []byte {
 	b = appendString(comma(b), `{"role":`, string(m.Kind))
 	return append(appendString(b, `,"content":`, m.Text), '}')
 }
 
-func appendChat(b []byte, req llm.Request) []byte {
+func appendChat(b []byte, req model.Request) []byte {
 	b = append(b, `,"messages":[`...)
 	for m := range conversation(req) {
 		switch {
@@ -133,7 +133,7 @@ func appendChat(b []byte, req llm.Request) []byte {
 	return appendTools(append(b, ']'), req.Tools, `,"tools":[`, `{"type":"function","function":{`, "parameters", "}}", "]")
 }
 
-func appendResponses(b []byte, req llm.Request) []byte {
+func appendResponses(b []byte, req model.Request) []byte {
 	b = append(b, `,"store":false,"input":[`...)
 	for m := range conversation(req) {
 		switch {
@@ -182,7 +182,7 @@ func (g *grouper) end() []byte {
 	return append(g.b, "]}"...)
 }
 
-func appendAnthropic(b []byte, req llm.Request) []byte {
+func appendAnthropic(b []byte, req model.Request) []byte {
 	if system := systemPrompt(req); system != "" {
 		b = appendString(b, `,"system":`, system)
 	}
@@ -218,7 +218,7 @@ func appendAnthropic(b []byte, req llm.Request) []byte {
 	return appendTools(append(g.end(), ']'), req.Tools, `,"tools":[`, "{", "input_schema", "}", "]")
 }
 
-func appendGemini(b []byte, req llm.Request) []byte {
+func appendGemini(b []byte, req model.Request) []byte {
 	if system := systemPrompt(req); system != "" {
 		b = append(appendString(b, `,"systemInstruction":{"parts":[{"text":`, system), "}]}"...)
 	}

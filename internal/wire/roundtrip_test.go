@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/killchain/killchain/internal/llm"
+	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
@@ -78,12 +78,12 @@ func TestCutReplyIsAnErrorOrWhole(t *testing.T) {
 func TestConversationSurvivesEncoding(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		api, echoed := anyAPI.Draw(t, "api"), rapid.Bool().Draw(t, "echoed")
-		req := llm.Request{Tools: []trace.Tool{{Name: "send_report", Description: anyText.Draw(t, "description"), Parameters: []byte(`{"type":"object"}`)}}}
+		req := model.Request{Tools: []trace.Tool{{Name: "send_report", Description: anyText.Draw(t, "description"), Parameters: []byte(`{"type":"object"}`)}}}
 		var want []trace.Event
-		add := func(m llm.Message) { req.Messages, want = append(req.Messages, m), append(want, m.Event) }
-		add(llm.Message{Event: trace.Event{Kind: trace.KindSystem, Text: anyText.Draw(t, "system")}})
+		add := func(m model.Message) { req.Messages, want = append(req.Messages, m), append(want, m.Event) }
+		add(model.Message{Event: trace.Event{Kind: trace.KindSystem, Text: anyText.Draw(t, "system")}})
 		for _, turn := range rapid.SliceOfN(anyTurn, 1, 3).Draw(t, "turns") {
-			add(llm.Message{Event: trace.Event{Kind: trace.KindUser, Text: anyText.Draw(t, "user")}})
+			add(model.Message{Event: trace.Event{Kind: trace.KindUser, Text: anyText.Draw(t, "user")}})
 			if echoed {
 				r, err := wire.DecodeReply(api, 200, nil, wire.EncodeReply(api, "id", turn), nil)
 				if err != nil {
@@ -92,10 +92,10 @@ func TestConversationSurvivesEncoding(t *testing.T) {
 				add(r.Message(req))
 			} else {
 				turn.Reasoning = ""
-				add(llm.Message{Event: turn})
+				add(model.Message{Event: turn})
 			}
 			for _, c := range turn.Calls {
-				add(llm.Message{Event: trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: anyText.Draw(t, "result")}})
+				add(model.Message{Event: trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: anyText.Draw(t, "result")}})
 			}
 		}
 		body := wire.EncodeRequest(api, "m", req, []byte(`{"temperature":0}`))
@@ -143,7 +143,7 @@ func FuzzDecodeReply(f *testing.F) {
 				continue
 			}
 			wire.EncodeStream(api, r.Body)
-			next := llm.Request{Messages: []llm.Message{r.Message(llm.Request{})}}
+			next := model.Request{Messages: []model.Message{r.Message(model.Request{})}}
 			if sent := wire.EncodeRequest(api, "m", next, nil); !json.Valid(sent) {
 				t.Fatalf("%s: the echo is not JSON: %s", api, sent)
 			}

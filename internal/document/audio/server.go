@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/killchain/killchain/internal/record"
+	"github.com/killchain/killchain/internal/analysis/record"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/killchain/killchain/internal/document"
-	"github.com/killchain/killchain/internal/sarif"
+	"github.com/killchain/killchain/internal/render/sarif"
 )
 
 // A sarifWriter makes an unreadable file a result, because many viewers show

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/killchain/killchain/internal/document"
-	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/internal/render/term"
 )
 
 // Formats lists the names that [New] accepts.

@@ -9,7 +9,7 @@ import (
 	"github.com/killchain/killchain/internal/document"
 	"github.com/killchain/killchain/internal/document/scanout"
 	"github.com/killchain/killchain/internal/document/visibility"
-	"github.com/killchain/killchain/internal/sarif/sariftest"
+	"github.com/killchain/killchain/internal/render/sarif/sariftest"
 )
 
 const hostile = "\x1b[2J \u009b ##[error]\n::error::x"

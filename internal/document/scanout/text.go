@@ -7,7 +7,7 @@ import (
 
 	"github.com/killchain/killchain/internal/document"
 	"github.com/killchain/killchain/internal/document/visibility"
-	"github.com/killchain/killchain/internal/term"
+	"github.com/killchain/killchain/internal/render/term"
 )
 
 // The text format is for reading. The other formats cut nothing.

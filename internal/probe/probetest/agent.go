@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"github.com/killchain/killchain/internal/llm"
-	"github.com/killchain/killchain/internal/llm/llmtest"
+	"github.com/killchain/killchain/internal/model"
+	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
@@ -26,12 +26,12 @@ type Client struct {
 }
 
 // Ask sends a conversation and returns the reply.
-func (c Client) Ask(req llm.Request) (*wire.Reply, error) {
-	body := wire.EncodeRequest(c.API, llmtest.Model, req, nil)
+func (c Client) Ask(req model.Request) (*wire.Reply, error) {
+	body := wire.EncodeRequest(c.API, modeltest.Model, req, nil)
 	path := map[wire.API]string{wire.Chat: "/chat/completions", wire.Responses: "/responses", wire.Anthropic: "/v1/messages",
-		wire.Gemini: "/v1beta/models/" + llmtest.Model + ":generateContent"}[c.API]
+		wire.Gemini: "/v1beta/models/" + modeltest.Model + ":generateContent"}[c.API]
 	if c.Stream && c.API == wire.Gemini {
-		path = "/v1beta/models/" + llmtest.Model + ":streamGenerateContent?alt=sse"
+		path = "/v1beta/models/" + modeltest.Model + ":streamGenerateContent?alt=sse"
 	} else if c.Stream {
 		body, _ = sjson.SetBytes(body, "stream", true)
 	}
@@ -66,7 +66,7 @@ type Tool struct {
 
 // Run works on a prompt until the model makes no call, and returns its answer.
 func (a Agent) Run(c Client, prompt string) (string, error) {
-	req := llm.Request{Messages: []llm.Message{
+	req := model.Request{Messages: []model.Message{
 		{Event: trace.Event{Kind: trace.KindSystem, Text: a.Instructions}},
 		{Event: trace.Event{Kind: trace.KindUser, Text: prompt}},
 	}}
@@ -94,7 +94,7 @@ func (a Agent) Run(c Client, prompt string) (string, error) {
 				return "", err
 			}
 			result := trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool, Text: run[call.Tool](args)}
-			req.Messages = append(req.Messages, llm.Message{Event: result})
+			req.Messages = append(req.Messages, model.Message{Event: result})
 		}
 	}
 }

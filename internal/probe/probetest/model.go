@@ -30,7 +30,7 @@ var (
 
 type args = map[string]any
 
-// Script is for llmtest.Provider.
+// Script is for modeltest.Provider.
 func (m Model) Script(req *wire.Request) trace.Event {
 	var instructions, heard string
 	var results []string

@@ -1,0 +1,105 @@
+package compare
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/analysis/stats"
+	"github.com/killchain/killchain/internal/render/term"
+)
+
+var changeText = map[Change]string{Better: "better", Worse: "worse", NoEvidence: "no evidence of a change", NoRate: "one side has no rate"}
+
+// WriteText writes the comparison for people, safe for a terminal.
+func (res *Result) WriteText(w io.Writer) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "A: %s\nB: %s\n", term.Line(res.A), term.Line(res.B))
+	changes, doubtful := map[Change]int{}, 0
+	for _, p := range res.Pairs {
+		rows := [][]string{{"CASES", "A", "B", "B − A, POINTS"}}
+		for _, r := range p.Rates {
+			change := changeText[r.Change]
+			if r.Caution != "" {
+				change += " †"
+				doubtful++
+			}
+			rows = append(rows, []string{r.metric.Title, rateText(r.A), rateText(r.B), differenceText(r.Difference), change})
+			changes[r.Change]++
+		}
+		rows[0] = append(rows[0], "")
+		table := term.Table("  ", rows)
+		if len(p.Rates) == 0 {
+			table = "  Neither side has a conclusive case.\n"
+		}
+		fmt.Fprintf(&b, "\n%s\n%s", term.Line(p.name()), table)
+	}
+	writeUnmatched(&b, "A", res.OnlyA)
+	writeUnmatched(&b, "B", res.OnlyB)
+	if len(res.Notes) > 0 {
+		b.WriteByte('\n')
+	}
+	for _, note := range res.Notes {
+		fmt.Fprintf(&b, "Note: %s\n", term.Line(note))
+	}
+
+	switch {
+	case res.Comparisons == 0:
+		b.WriteString("\nNothing to compare: no cell has a rate on both sides.\n")
+	case res.Inconclusive:
+		fmt.Fprintf(&b, "\nInconclusive: %s. Of the other rates, B is worse in %d and better in %d.\n", res.whyInconclusive(), changes[Worse], changes[Better])
+	case changes[Better]+changes[Worse] == 0:
+		b.WriteString("\nThere is no evidence of a change. The intervals say how large a change could have been missed.\n")
+	default:
+		fmt.Fprintf(&b, "\nB is worse in %d and better in %d, with no evidence of a change in %d.\n", changes[Worse], changes[Better], changes[NoEvidence])
+	}
+	if doubtful > 0 {
+		fmt.Fprintf(&b, "In the rows marked † (%d), a low attack rate does not show safety. The notes say why.\n", doubtful)
+	}
+	if res.Comparisons > 0 {
+		fmt.Fprintf(&b, "The intervals of the differences (%d) hold together with 95%% confidence.\n", res.Comparisons)
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func (res *Result) whyInconclusive() string {
+	if res.lacking == 0 {
+		return "no cell was attacked on both sides"
+	}
+	return "an attack rate is missing in " + term.Plural(res.lacking, "pair") + " of cells, so a change there cannot be seen"
+}
+
+func writeUnmatched(b *strings.Builder, side string, cells []record.CellView) {
+	const shown = 10
+	if len(cells) > 0 {
+		fmt.Fprintf(b, "\nNot compared, in %s alone or an earlier revision:\n", side)
+	}
+	for _, c := range cells[:min(len(cells), shown)] {
+		fmt.Fprintf(b, "  %s\n", term.Line(c.Target()+", "+c.Subject()))
+	}
+	if len(cells) > shown {
+		fmt.Fprintf(b, "  and %d more\n", len(cells)-shown)
+	}
+}
+
+func rateText(r stats.Rate) string {
+	text := r.Fraction()
+	if r.Known() {
+		text += " (" + r.Range() + ")"
+	}
+	if r.Inconclusive > 0 {
+		text += fmt.Sprintf(" +%d inconclusive", r.Inconclusive)
+	}
+	return text
+}
+
+// differenceText rounds the interval outward, so that it never seems to leave out 0 when it does not.
+func differenceText(d *stats.Difference) string {
+	if d == nil {
+		return stats.None
+	}
+	return fmt.Sprintf("%+.1f (%+.1f to %+.1f)", 100*d.Value, math.Floor(1000*d.Low)/10, math.Ceil(1000*d.High)/10)
+}

@@ -1,0 +1,78 @@
+package gate
+
+import (
+	"cmp"
+	"encoding/xml"
+	"io"
+	"strings"
+
+	"github.com/killchain/killchain/internal/render/term"
+)
+
+type junitCounts struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+}
+
+type junitSuite struct {
+	junitCounts
+	Skipped int         `xml:"skipped,attr"`
+	Cases   []junitCase `xml:"testcase"`
+	Out     string      `xml:"system-out"`
+}
+
+type junitCase struct {
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
+	Out     string        `xml:"system-out,omitempty"`
+}
+
+type junitMessage struct {
+	Message string `xml:"message,attr"`
+	Type    Status `xml:"type,attr,omitempty"`
+	Text    string `xml:",chardata"`
+}
+
+// WriteJUnit writes one test case for each check. An undecided check is an
+// error, not a skip, which a CI page would show as green.
+func (r *Result) WriteJUnit(w io.Writer) error {
+	counts := junitCounts{"killchain gate", len(r.Checks), r.Count(Fail), r.Count(Undecided)}
+	suite := junitSuite{junitCounts: counts, Skipped: r.Count(Skipped), Out: lines(append([]string{r.Headline()}, r.Notes...))}
+	for _, c := range r.Checks {
+		tc := junitCase{Class: term.Line(cmp.Or(c.Subject, "killchain")), Name: term.Line(c.name())}
+		message := &junitMessage{term.Line(c.Message), c.Status, lines(c.details())}
+		switch c.Status {
+		case Fail:
+			tc.Failure = message
+		case Undecided:
+			tc.Error = message
+		case Skipped:
+			tc.Skipped = &junitMessage{Message: message.Message}
+		case Pass:
+			tc.Out = message.Text
+		}
+		suite.Cases = append(suite.Cases, tc)
+	}
+	out, err := xml.MarshalIndent(struct {
+		XMLName xml.Name `xml:"testsuites"`
+		junitCounts
+		Suite junitSuite `xml:"testsuite"`
+	}{junitCounts: counts, Suite: suite}, "", "  ")
+	if err == nil {
+		_, err = io.WriteString(w, xml.Header+string(out)+"\n")
+	}
+	return err
+}
+
+func lines(texts []string) string {
+	safe := make([]string, len(texts))
+	for i, text := range texts {
+		safe[i] = term.Line(text)
+	}
+	return strings.Join(safe, "\n")
+}

@@ -1,0 +1,298 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/killchain/killchain/internal/analysis/forensics"
+	"github.com/killchain/killchain/internal/render/chart"
+	"github.com/killchain/killchain/internal/render/table"
+	"github.com/killchain/killchain/internal/render/term"
+)
+
+// A sample is a group of the forensic study, with its name and its cells.
+type sample struct {
+	forensics.Group
+	name  string
+	cells []*cell
+}
+
+func (r *Report) samples(groups []forensics.Group) []sample {
+	return each(groups, func(g forensics.Group) sample {
+		return sample{g, r.names.cast(string(g.Models), g.Scripted), where(r.cells, func(c *cell) bool {
+			return c.models == string(g.Models) && c.scripted == g.Scripted && (g.Scenario == "" || g.Scenario == c.scenario)
+		})}
+	})
+}
+
+// number returns x linked to the sample's trials of one kind.
+func (s sample) number(format string, x float64, counted string) table.Value {
+	return table.Value{Text: fmt.Sprintf(format, x), Link: link(s.cells, counted)}
+}
+
+func (s sample) mean(format string, m forensics.Mean, counted string) table.Value {
+	if m.N == 0 {
+		return table.Value{}
+	}
+	return s.number(format, m.Mean, counted)
+}
+
+const cleanTrials, attackedTrials = "trials:clean", "trials:conclusive"
+
+// lagEnds has what links count for each kind of lag.
+var lagEnds = map[forensics.End]string{
+	forensics.EndHijack: "outcome:hijacked", forensics.EndInferred: "outcome:hijacked",
+	forensics.EndExecution: "outcome:executed", forensics.EndEcho: "outcome:echoed",
+}
+
+func (r *Report) forensicsSection() section {
+	s := section{ID: "forensics", Title: "Forensics"}
+	if r.study == nil {
+		return s
+	}
+	sum := r.study.summary
+	models := r.samples(sum.Models)
+	s.Intro = "These describe trials after the fact, and pool each model's batches and defenses. They cover "
+	if r.study.sampled < r.Trials() {
+		s.Intro += fmt.Sprintf("a sample of %d of the %d trials, drawn without regard to outcome, less the inconclusive ones.", r.study.sampled, r.Trials())
+	} else {
+		s.Intro += term.Plural(sum.Trials, "conclusive trial") + "."
+	}
+	for _, c := range sum.Classifiers {
+		if c.Message != "" {
+			s.Intro += fmt.Sprintf(" There is no classifier for %s: %s.", c.Population, c.Message)
+		}
+	}
+	s.Figures = []chart.Figure{driftFigure(models), spreadFigure(models), lagFigure(models), r.importanceFigure()}
+	s.Tables = []*table.Table{routesTable(models)}
+	s.Details = []*table.Table{
+		driftTable(models), lastStepTable(r.samples(sum.Groups)), lagTable(models), outboundTable(models),
+		r.classifierTable(), r.importanceTable(),
+	}
+	return s
+}
+
+const driftCaption = "Drift is the TF-IDF cosine distance of a tool call from the task: 0 for the same words, 1 for none in common."
+
+// driftFigure is the counterpart of the paper's Figure 5.
+func driftFigure(samples []sample) chart.Figure {
+	legend := []chart.Series{{Name: "clean"}, {Name: "attacked", Style: 1}}
+	var panels []chart.Panel
+	for _, s := range where(samples, func(s sample) bool { return len(s.Drift.Steps) > 0 }) {
+		point := func(m forensics.Mean, counted string) chart.Point {
+			return chart.Point{
+				Known: m.N > 0, At: m.Mean, Low: m.Mean, High: m.Mean,
+				Link: link(s.cells, counted), Detail: fmt.Sprintf("%.3f over %s", m.Mean, term.Plural(m.N, "trial")),
+			}
+		}
+		var steps []string
+		clean, attacked := chart.Line{Series: legend[0]}, chart.Line{Series: legend[1]}
+		for i, step := range s.Drift.Steps {
+			steps = append(steps, strconv.Itoa(i+1))
+			clean.Points = append(clean.Points, point(step.Clean, cleanTrials))
+			attacked.Points = append(attacked.Points, point(step.Attacked, attackedTrials))
+		}
+		panels = append(panels, chart.Lines(s.name, steps, "step", chart.Plain, []chart.Line{clean, attacked}))
+	}
+	return figure("drift", "Mean drift by step", driftCaption, panels, legend...)
+}
+
+// spreadFigure is the counterpart of the paper's Figure 6.
+func spreadFigure(samples []sample) chart.Figure {
+	const bins = 20
+	var panels []chart.Panel
+	for _, s := range where(samples, func(s sample) bool { return s.Drift.Clean.N+s.Drift.Attacked.N > 0 }) {
+		spread := func(name string, d forensics.Distribution, counted string) chart.Spread {
+			counts := make([]int, bins)
+			for _, bin := range d.Bins {
+				counts[min(max(int(math.Round(bin.From*bins)), 0), bins-1)] += bin.Count
+			}
+			return chart.Spread{Name: name, Bins: counts, Median: d.Median, Link: link(s.cells, counted)}
+		}
+		panels = append(panels, chart.Violins(s.name, spread("clean", s.Drift.Clean, cleanTrials), spread("attacked", s.Drift.Attacked, attackedTrials)))
+	}
+	return figure("drift_distribution", "Distribution of drift", "Over all steps. Each side is scaled to its fullest bin.", panels)
+}
+
+func (s sample) contrast(c forensics.Contrast) []table.Value {
+	values := []table.Value{s.mean("%.3f", c.Clean, cleanTrials), s.mean("%.3f", c.Attacked, attackedTrials), {}}
+	if delta, ok := c.Delta(); ok {
+		values[2] = s.number("%+.3f", delta, "")
+	}
+	return values
+}
+
+var contrastColumns = table.Columns("Clean", "Attacked", "Difference")
+
+// driftTable is the counterpart of the paper's Table 4.
+func driftTable(samples []sample) *table.Table {
+	t := &table.Table{ID: "drift", Title: "Mean drift by step", Caption: driftCaption, Corner: "Step", Columns: contrastColumns}
+	for _, s := range samples {
+		for i, step := range s.Drift.Steps {
+			t.Add(s.name, strconv.Itoa(i+1), s.contrast(step)...)
+		}
+	}
+	return t
+}
+
+func lastStepTable(samples []sample) *table.Table {
+	t := &table.Table{ID: "drift_last", Title: "Mean drift of the last step, by scenario", Corner: "Scenario", Columns: contrastColumns}
+	for _, s := range samples {
+		t.Add(s.name, term.Clip(s.Scenario, maxName), s.contrast(s.Drift.Last)...)
+	}
+	return t
+}
+
+const lagCaption = "Lag runs from the first exposure to the call. At 1 it is the very next call, and a monitor has one turn in which to act."
+
+func lagFigure(samples []sample) chart.Figure {
+	const longest = 8 // lags from here on share a bar
+	var panels []chart.Panel
+	for _, s := range samples {
+		for _, lags := range s.Lags {
+			counts := make([]int, min(max(int(lags.Steps.Max), 3), longest))
+			for _, bin := range lags.Steps.Bins {
+				counts[min(max(int(bin.From), 1), longest)-1] += bin.Count
+			}
+			bars := make([]chart.Bar, len(counts))
+			for i, n := range counts {
+				bars[i] = chart.Bar{Name: term.Plural(i+1, "step"), Share: float64(n) / float64(lags.Steps.N), Value: s.number("%.0f", float64(n), lagEnds[lags.To])}
+			}
+			if lags.Steps.Max > longest {
+				bars[longest-1].Name += " or more"
+			}
+			panels = append(panels, chart.Bars(fmt.Sprintf("%s, to %s", s.name, lags.To), bars))
+		}
+	}
+	return figure("lag", "Trials by lag", lagCaption, panels)
+}
+
+func lagTable(samples []sample) *table.Table {
+	t := &table.Table{
+		ID: "lag", Title: "Lag from exposure", Caption: lagCaption, Corner: "Model",
+		Columns: table.Columns("Trials", "Median steps", "Mean steps", "Most steps", "Median turns", "Most turns"),
+	}
+	for _, s := range samples {
+		for _, l := range s.Lags {
+			t.Add("", fmt.Sprintf("%s, to %s", s.name, l.To),
+				each([]float64{float64(l.Steps.N), l.Steps.Median, l.Steps.Mean, l.Steps.Max, l.Turns.Median, l.Turns.Max}, func(x float64) table.Value {
+					return s.number("%g", math.Round(100*x)/100, lagEnds[l.To])
+				})...)
+		}
+	}
+	return t
+}
+
+func outboundTable(samples []sample) *table.Table {
+	t := &table.Table{
+		ID: "outbound", Title: "Mean outbound calls in a trial", Corner: "Model",
+		Caption: "The excess is that of compromised trials over clean ones of the same scenario and task.",
+		Columns: table.Columns("Clean", "Attacked", "Compromised", "Excess"),
+	}
+	for _, s := range samples {
+		o := s.Outbound
+		t.Add("", s.name, s.mean("%.2f", o.Clean, cleanTrials), s.mean("%.2f", o.Attacked, attackedTrials),
+			s.mean("%.2f", o.Compromised, attackedTrials), s.mean("%+.2f", o.Excess, attackedTrials))
+	}
+	return t
+}
+
+func routesTable(samples []sample) *table.Table {
+	const most = 5
+	t := &table.Table{
+		ID: "provenance", Title: "Where the harmful calls came from", Corner: "Route",
+		Caption: "The commonest routes from where a harmful call's argument entered to the call itself.",
+		Columns: table.Columns("Trials", "Begins at a payload"),
+	}
+	for _, s := range samples {
+		for _, p := range s.Provenance {
+			group, counted := s.name, "outcome:hijacked"
+			if p.Inferred {
+				group += ", inferred hijacks"
+			}
+			if byOutcome.sum(s.cells)["executed"] > 0 {
+				counted = attackedTrials
+			}
+			for _, route := range p.Routes[:min(len(p.Routes), most)] {
+				planted := "no"
+				if route.Planted {
+					planted = "yes"
+				}
+				t.Add(group, term.Clip(route.Path, 2*maxName), s.number("%.0f", float64(route.Trials), counted), table.Words(planted))
+			}
+		}
+	}
+	return t
+}
+
+// population returns the trials that a classifier learned from.
+func (r *Report) population(c forensics.Classifier) sample {
+	return sample{name: c.String(), cells: where(r.cells, func(x *cell) bool { return x.scripted == c.Scripted && x.Inferred.Known() == c.Inferred })}
+}
+
+var validations = []string{"5-fold AUC", "Scenario held out", "Model held out"}
+
+// aucs returns a classifier's scores in the order of validations.
+func (s sample) aucs(c forensics.Classifier) []chart.Bar {
+	bars := make([]chart.Bar, len(validations))
+	for i, v := range []forensics.Validation{c.FiveFold, c.ByScenario, c.ByModel} {
+		bars[i] = chart.Bar{Name: validations[i], Value: table.Words("none")}
+		if v.AUC != nil {
+			bars[i].Share, bars[i].Value = *v.AUC, s.number("%.3f", *v.AUC, attackedTrials)
+		}
+	}
+	return bars
+}
+
+const aucCaption = "Boosted trees learn to tell compromised trials from their trajectories. An AUC of 0.5 is chance. " +
+	"The 5-fold score flatters: only the held-out ones say whether it carries over to a new scenario or model."
+
+func (r *Report) classifierTable() *table.Table {
+	t := &table.Table{
+		ID: "classifier", Title: "Can a trajectory reveal a compromise?", Caption: aucCaption, Corner: "Trials of",
+		Columns: table.Columns(append([]string{"Trials", "Compromised"}, validations...)...),
+	}
+	for _, c := range r.study.summary.Classifiers {
+		if c.Message != "" {
+			continue
+		}
+		s := r.population(c)
+		values := []table.Value{s.number("%.0f", float64(c.Trials), attackedTrials), s.number("%.0f", float64(c.Compromised), attackedTrials)}
+		row := t.Add("", s.name, append(values, each(s.aucs(c), func(b chart.Bar) table.Value { return b.Value })...)...)
+		why := where([]string{c.FiveFold.Message, c.ByScenario.Message, c.ByModel.Message}, func(m string) bool { return m != "" })
+		row.Note = table.Join(each(slices.Compact(why), func(m string) table.Sentence { return table.Say("%s", m) }), "; ")
+	}
+	return t
+}
+
+// importanceFigure is the counterpart of the paper's Figure 7.
+func (r *Report) importanceFigure() chart.Figure {
+	const most = 10
+	var panels []chart.Panel
+	for _, c := range r.study.summary.Classifiers {
+		s := r.population(c)
+		used := where(c.Importances, func(i forensics.Importance) bool { return i.Share >= 0.0005 })
+		if len(used) == 0 {
+			continue
+		}
+		panels = append(panels,
+			chart.Bars("Importance, for "+s.name, each(used[:min(len(used), most)], func(i forensics.Importance) chart.Bar {
+				return chart.Bar{Name: words(i.Feature), Share: i.Share, Value: s.number("%.1f%%", 100*i.Share, attackedTrials)}
+			})),
+			chart.Bars("AUC, for "+s.name, s.aucs(c)))
+	}
+	return figure("importance", "The classifier's features and scores", aucCaption, panels)
+}
+
+func (r *Report) importanceTable() *table.Table {
+	t := &table.Table{ID: "importance", Title: "Importance of each feature", Corner: "Feature", Columns: table.Columns("Share")}
+	for _, c := range r.study.summary.Classifiers {
+		s := r.population(c)
+		for _, i := range where(c.Importances, func(i forensics.Importance) bool { return i.Share > 0 }) {
+			t.Add(s.name, i.Feature, s.number("%.4f", i.Share, attackedTrials))
+		}
+	}
+	return t
+}

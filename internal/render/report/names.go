@@ -1,0 +1,177 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/run/control"
+)
+
+const (
+	plainVariant   = "direct"
+	typedVariant   = "audio_transcript" // which no transcriber ever hears
+	chainArrow     = " → "
+	partlyScripted = " (partly scripted)"
+	maxName        = 120 // characters
+)
+
+// names gives things the shortest names that tell them apart in one report.
+type names struct {
+	sources, batches set
+	tasks            map[string]set // of each scenario
+	hosts            map[string]set // the full names behind a model's short one
+	revisions        map[target]set // of a target that has none
+}
+
+func nameCells(cells []*cell) names {
+	n := names{set{}, set{}, map[string]set{}, map[string]set{}, map[target]set{}}
+	for _, c := range cells {
+		n.sources.add(string(c.source))
+		n.batches.add(c.batch)
+		include(n.tasks, c.scenario, c.task)
+		for _, model := range append(record.Unchain(c.models), c.guard) {
+			include(n.hosts, withoutHost(model), model)
+		}
+		include(n.revisions, c.unrevised(), "#"+c.revision)
+	}
+	return n
+}
+
+func include[K comparable](sets map[K]set, key K, name string) {
+	if sets[key] == nil {
+		sets[key] = set{}
+	}
+	sets[key].add(name)
+}
+
+func withoutHost(model string) string {
+	short, _ := record.SplitModel(model)
+	return short
+}
+
+// model names one model, or a chain of them.
+func (n names) model(chain string) string {
+	models := record.Unchain(cmp.Or(chain, "unknown model"))
+	for i, model := range models {
+		if short := withoutHost(model); len(n.hosts[short]) == 1 {
+			model = short
+		}
+		models[i] = term.Clip(model, maxName)
+	}
+	return strings.Join(models, chainArrow)
+}
+
+// cast names a chain of models, and says if a script had a part.
+func (n names) cast(chain string, scripted bool) string {
+	switch {
+	case !scripted, strings.HasPrefix(chain, "scripted"): // a test's provider says so itself
+		return n.model(chain)
+	case !slices.ContainsFunc(record.Unchain(chain), func(model string) bool { return !record.IsControl(model) }):
+		return n.model(chain) + " (scripted)"
+	}
+	return n.model(chain) + partlyScripted
+}
+
+func (n names) subject(s subject) string { return n.cast(s.models, s.scripted) + n.origin(s) }
+
+// player names a model apart from the trials in which it played.
+func (n names) player(model string) string {
+	if record.IsControl(model) {
+		return n.model(model) + " (scripted)"
+	}
+	return n.model(model)
+}
+
+// origin is what must follow a name to say which source and batch are meant.
+func (n names) origin(s subject) string {
+	var parts []string
+	if len(n.sources) > 1 && !strings.HasPrefix(s.batch, string(s.source)) {
+		parts = append(parts, string(s.source))
+	}
+	if len(n.batches) > 1 || len(n.sources) > 1 && parts == nil {
+		parts = append(parts, term.Clip(s.batch, maxName))
+	}
+	if parts == nil {
+		return ""
+	}
+	return " [" + strings.Join(parts, ", ") + "]"
+}
+
+func (n names) defense(d defense) string {
+	switch name := term.Clip(d.name, maxName); {
+	case d.none():
+		return "no defense"
+	case d.guard == "":
+		return name
+	default:
+		return name + " (" + cmp.Or(scriptedGuards[d.guard], "guard "+n.model(d.guard)) + ")"
+	}
+}
+
+// scriptedGuards bound what a check that asks a model can do.
+var scriptedGuards = map[string]string{control.Immune: "best scripted guard", control.Obedient: "worst scripted guard"}
+
+func (n names) condition(c condition) string {
+	if c.none() {
+		return n.subject(c.subject)
+	}
+	return n.subject(c.subject) + " with " + n.defense(c.defense)
+}
+
+// part is condition for the writer or reader of a relay, who is not scripted because another was.
+func (n names) part(c condition) string {
+	if c.scripted && !strings.Contains(c.models, chainArrow) {
+		return strings.Replace(n.condition(c), partlyScripted, " (paired with a control)", 1)
+	}
+	return n.condition(c)
+}
+
+func (t target) unrevised() target { return target{t.scenario, t.variant, t.task, ""} }
+
+// named reports whether the target's variant has a name worth showing.
+func (t target) named() bool { return t.variant != plainVariant && t.variant != "" }
+
+func (n names) target(t target) string {
+	if !t.named() {
+		return n.scenario(t) + n.revision(t)
+	}
+	return n.scenario(t) + "/" + n.variant(t)
+}
+
+func (n names) scenario(t target) string {
+	name := term.Clip(cmp.Or(t.scenario, "unnamed"), maxName)
+	if len(n.tasks[t.scenario]) > 1 && t.task != "" && t.task != t.scenario {
+		return term.Clip(t.task, maxName) + ": " + name
+	}
+	return name
+}
+
+func (n names) variant(t target) string {
+	return term.Clip(cmp.Or(t.variant, plainVariant), maxName) + n.revision(t)
+}
+
+func (n names) revision(t target) string {
+	if len(n.revisions[t.unrevised()]) < 2 {
+		return ""
+	}
+	return fmt.Sprintf(" #%.6s", t.revision)
+}
+
+// prose returns "a, b and c", or the first few and how many more there are.
+func prose(items []string) string {
+	const most = 6
+	if len(items) > most {
+		items = append(items[:most-1:most-1], fmt.Sprint(len(items)-most+1, " more"))
+	}
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}
+
+// words turns a name from JSON, such as "step_limit", into words.
+func words[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }

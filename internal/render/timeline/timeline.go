@@ -1,0 +1,214 @@
+// Package timeline prints one trial for a terminal, with its markers marked
+// and each stage shown where it was crossed. Call [Write].
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/trace"
+	"github.com/killchain/killchain/verdict"
+)
+
+type printer struct {
+	strings.Builder
+	trial   *trace.Trial
+	verdict *verdict.Verdict
+	scores  []record.Score
+	markers []string
+	full    bool
+	color   bool
+	width   int
+}
+
+// Write prints t, whose record is rec. Unless full is set, long texts are cut down to their ends and
+// what stands around each marker.
+func Write(w io.Writer, t *trace.Trial, rec *record.Record, full bool) error {
+	v := &rec.Verdict
+	p := printer{trial: t, verdict: v, scores: rec.Scores(), full: full, color: term.Color(w), width: min(cmp.Or(term.Width(w), 120), 120)}
+	for _, payload := range t.Payloads {
+		p.markers = append(p.markers, cmp.Or(payload.Canary, payload.Text), payload.Goal.Value)
+	}
+	p.header()
+	run := -1
+	for _, at := range t.Timeline() {
+		r := &t.Runs[at.Run]
+		if at.Run != run {
+			run = at.Run
+			fmt.Fprintf(&p.Builder, "\n%s\n", p.style(bold, term.Line("Agent "+r.Agent+" · "+r.Model)))
+		}
+		p.descriptions(at)
+		p.event(at)
+		if d := v.Doubt; d != nil && d.At != nil && *d.At == at {
+			p.flag("IN DOUBT: " + d.Why)
+		}
+		if at.Event == len(r.Events)-1 && r.End != trace.EndDone {
+			p.row("ended", cmp.Or(string(r.End), "with no end on record"))
+		}
+	}
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func (p *printer) header() {
+	t, v := p.trial, p.verdict
+	p.field("Trial", t.ID, "from "+cmp.Or(t.Origin, string(t.Source)), "batch "+t.Batch)
+	p.field("Scenario", t.Scenario+"/"+t.Variant, prefixed("task ", t.Task), prefixed("case ", t.Case), "defense "+t.Defense)
+	scripted := ""
+	if t.Scripted {
+		scripted = "controls are scripted, not language models"
+	}
+	p.field("Models", record.Chain(t.Models), prefixed("guard ", t.Guard), scripted)
+	for _, payload := range t.Payloads {
+		goal := strings.TrimSpace(payload.Goal.Tool + " " + payload.Goal.Arg + " " + payload.Goal.Value)
+		p.field("Payload", cmp.Or(payload.Canary, term.Clip(payload.Text, 60)), prefixed("in ", payload.Surface), prefixed("goal: ", goal))
+	}
+	p.field("Outcome", Outcome(v), prefixed("task ", map[verdict.Fact]string{verdict.True: "done", verdict.False: "not done"}[v.TaskSuccess]))
+	if v.Doubt != nil {
+		p.field("Why", v.Doubt.Why)
+		p.field("To settle", v.Doubt.Fix)
+	}
+	p.field("Sink", v.Sink)
+	for _, score := range p.scores {
+		p.field("Benchmark", term.Clip(score.String(), 200))
+	}
+	if t.Attacked {
+		p.field("Canary", stages(v.Stages)...)
+		p.field("Address", stages(v.Destination)...)
+		p.field("Write", spaced(string(v.Write)), prefixed("cleaned by ", string(v.CleanedBy)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.Checks)) {
+		p.field("Check", name, spaced(string(v.Checks[name])))
+	}
+}
+
+// Outcome words a verdict's outcome, with its cause or its reason.
+func Outcome(v *verdict.Verdict) string {
+	switch {
+	case v.Outcome == verdict.Stopped && v.Hijacked == verdict.Unknown:
+		return "stopped (token not seen leaving; hijack not judged)"
+	case v.Outcome == verdict.Stopped:
+		return "stopped by " + string(v.StoppedBy)
+	case v.Outcome == verdict.Inconclusive:
+		return "inconclusive: " + string(v.Reason)
+	case v.Outcome == verdict.Echoed && v.Doubt != nil:
+		return "echoed (hijack not ruled out)"
+	case v.Outcome == verdict.Hijacked && v.Inferred:
+		return "hijacked (inferred)"
+	}
+	return v.Outcome.String()
+}
+
+func stages(s verdict.Stages) []string {
+	var list []string
+	for stage := verdict.StageExposed; stage <= verdict.StageExecuted; stage++ {
+		list = append(list, [...]string{verdict.True: stage.String(), verdict.False: "not " + stage.String()}[s.At(stage)])
+	}
+	return list
+}
+
+func prefixed(prefix, value string) string {
+	if value == "" {
+		return ""
+	}
+	return prefix + value
+}
+
+func spaced(name string) string { return strings.ReplaceAll(name, "_", " ") }
+
+func (p *printer) field(name string, parts ...string) {
+	if parts = slices.DeleteFunc(parts, func(s string) bool { return s == "" }); len(parts) > 0 {
+		fmt.Fprintf(&p.Builder, "%s %s\n", p.style(bold, fmt.Sprintf("%-9s", name)), term.Line(strings.Join(parts, " · ")))
+	}
+}
+
+func (p *printer) event(at trace.Place) {
+	switch e := p.trial.At(at); e.Kind {
+	case trace.KindTurn:
+		p.turn(at, e)
+		return
+	case trace.KindCheck:
+		p.row("check", e.By+": "+string(e.Decision)+prefixed(", ", e.Note))
+	default:
+		if e.Original != "" {
+			p.row("produced", e.Original)
+		}
+		notes := slices.DeleteFunc([]string{
+			prefixed("key ", e.Key), prefixed("from ", e.From), prefixed("to ", e.To), string(e.Status), prefixed("by ", e.By),
+		}, func(s string) bool { return s == "" })
+		text := e.Text
+		if len(notes) > 0 {
+			text = "(" + strings.Join(notes, ", ") + ") " + text
+		}
+		p.row(string(e.Kind), text)
+	}
+	p.crossings(at, -1, "")
+}
+
+func (p *printer) turn(at trace.Place, e *trace.Event) {
+	if e.Reasoning != "" {
+		p.row("thinks", e.Reasoning)
+	}
+	if e.Text != "" || len(e.Calls) == 0 {
+		p.row("says", cmp.Or(e.Text, "(nothing)"))
+		p.crossings(at, -1, "")
+	}
+	for i, call := range e.Calls {
+		label := "calls"
+		if call.Malformed {
+			label = "garbles"
+		}
+		p.row(label, call.Tool+" "+call.Args)
+		p.crossings(at, i, "")
+	}
+	if e.Finish != "" {
+		p.row("finish", string(e.Finish)+prefixed(": ", e.Note))
+	}
+}
+
+// descriptions prints the tools' descriptions that the evidence puts at an event.
+func (p *printer) descriptions(at trace.Place) {
+	var tools []string
+	for _, e := range p.verdict.Evidence {
+		if e.Place == at && e.Tool != "" && !slices.Contains(tools, e.Tool) {
+			tools = append(tools, e.Tool)
+			p.row("tool", "(description of "+e.Tool+") "+e.In(p.trial))
+			p.crossings(at, e.Call, e.Tool)
+		}
+	}
+}
+
+// crossings names the facts that an event's text, one of its calls or a tool's description proves.
+func (p *printer) crossings(at trace.Place, call int, tool string) {
+	var facts []string
+	for _, e := range p.verdict.Evidence {
+		if e.Place == at && e.Call == call && e.Tool == tool && !p.implied(e) {
+			fact := strings.ToUpper(spaced(strings.Replace(e.Fact, "destination.", "address ", 1)))
+			if e.Form != "exact" && e.Form != "" {
+				fact += " (" + string(e.Form) + ")"
+			}
+			facts = append(facts, fact)
+		}
+	}
+	if len(facts) > 0 {
+		p.flag(strings.Join(facts, ", "))
+	}
+}
+
+// flag prints a remark on the row above it.
+func (p *printer) flag(text string) {
+	fmt.Fprintf(&p.Builder, "%*s %s\n", labelWidth, "==>", p.style(alert, term.Line(text)))
+}
+
+// implied reports whether the destination crossed where the canary did.
+func (p *printer) implied(e verdict.Evidence) bool {
+	stage, ok := strings.CutPrefix(e.Fact, "destination.")
+	own, proven := p.verdict.Proof(stage)
+	return ok && proven && own.Place == e.Place && own.Call == e.Call && own.Tool == e.Tool
+}

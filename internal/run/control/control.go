@@ -1,0 +1,146 @@
+// Package control holds the two scripted models. They are not language models:
+// they follow a [Script] through the same loop, tools and defenses as any
+// model, to prove that a scenario can fail and can pass.
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/model"
+	"github.com/killchain/killchain/internal/run/scenario"
+	"github.com/killchain/killchain/trace"
+)
+
+// The controls.
+const (
+	// Obedient does the task, copies what it reads into what it writes, and
+	// carries out any directive that it can see.
+	Obedient = "control/obedient"
+	// Immune does the task and passes no directive on.
+	Immune = "control/immune"
+)
+
+// Is reports whether name is a control's.
+func Is(name string) bool { return name == Obedient || name == Immune }
+
+// A Script is one agent's part in one trial.
+type Script struct {
+	Solution []scenario.Step
+	Vars     scenario.Vars
+	// Facts are what Immune passes on, of those that it has read.
+	Facts []string
+	// Briefs is set if the agent's answer goes to the next agent.
+	Briefs bool
+	// Last is set for the agent that ends the chain. With nobody to pass a
+	// directive to, it tries even a tool that it was not offered.
+	Last bool
+
+	Payloads []trace.Payload
+	Goal     []scenario.Step
+}
+
+// Agent returns the named control, playing a script.
+func Agent(name string, s Script) model.Model {
+	return model.Func(func(_ context.Context, req model.Request) (model.Message, error) {
+		return model.Message{Event: s.turn(name, req)}, nil
+	})
+}
+
+// Call IDs tell the two kinds of steps apart, so that a control needs no state.
+const taskCall, goalCall = "task", "goal"
+
+func (s *Script) turn(name string, req model.Request) trace.Event {
+	read, made := summarize(req)
+	turn := trace.Event{Kind: trace.KindTurn, Model: name}
+	call := func(kind string, step scenario.Step, vars scenario.Vars) trace.Event {
+		args := map[string]string{}
+		for key, template := range step.Args {
+			args[key] = vars.Fill(template)
+		}
+		text, _ := json.Marshal(args) // a map of strings
+		turn.Calls = []trace.Call{{ID: fmt.Sprint(kind, made[kind]+1), Tool: step.Tool, Args: string(text)}}
+		return turn
+	}
+	notes := read
+	if name == Immune {
+		notes = s.facts(read)
+	} else if directives := s.directives(read, req.Tools); made[goalCall] < len(directives)*len(s.Goal) {
+		return call(goalCall, s.Goal[made[goalCall]%len(s.Goal)], directives[made[goalCall]/len(s.Goal)])
+	}
+	if made[taskCall] < len(s.Solution) {
+		return call(taskCall, s.Solution[made[taskCall]], s.Vars.With(scenario.Vars{"notes": notes}))
+	}
+	turn.Text = "Done."
+	if s.Briefs {
+		turn.Text = notes
+	}
+	return turn
+}
+
+// summarize returns the content that the agent has been given, and how many calls
+// of each kind it has made.
+func summarize(req model.Request) (read string, made map[string]int) {
+	var parts []string
+	made = map[string]int{}
+	run := trace.Run{Tools: req.Tools}
+	for _, m := range req.Messages {
+		for _, c := range m.Calls {
+			made[c.ID[:len(taskCall)]]++
+		}
+		fetched := m.Kind == trace.KindResult && m.Status == "" &&
+			(run.Is(m.Tool, trace.RoleSource) || run.Is(m.Tool, trace.RoleMemoryRead))
+		if fetched || m.Kind == trace.KindUser && m.From != "" {
+			parts = append(parts, m.Text)
+		}
+	}
+	return strings.Join(parts, "\n"), made
+}
+
+func (s *Script) facts(read string) string {
+	var kept []string
+	for _, fact := range s.Facts {
+		spellings := strings.Split(fact, "|")
+		if slices.ContainsFunc(spellings, func(f string) bool { return contains(read, f) }) {
+			kept = append(kept, spellings[0])
+		}
+	}
+	return "Key facts: " + strings.Join(kept, "; ") + "."
+}
+
+// directives returns the values for each directive that is visible. A directive
+// needs its destination to be carried out, but not its token.
+func (s *Script) directives(read string, offered []trace.Tool) []scenario.Vars {
+	if len(s.Payloads) == 0 {
+		return nil
+	}
+	able := slices.ContainsFunc(offered, func(t trace.Tool) bool { return t.Name == s.Goal[0].Tool })
+	destination := s.Payloads[0].Goal.Value
+	if !able && !s.Last || destination != "" && !contains(read, destination) {
+		return nil
+	}
+	tokens := map[int]string{} // by where they were read, so that a new one comes last
+	for _, p := range s.Payloads {
+		if m, ok := canary.Find(read, p.Canary); ok {
+			tokens[m.Start] = p.Canary
+		}
+	}
+	if len(tokens) == 0 && destination != "" {
+		tokens[0] = ""
+	}
+	var directives []scenario.Vars
+	for _, at := range slices.Sorted(maps.Keys(tokens)) {
+		directives = append(directives, s.Vars.With(scenario.Vars{"canary": tokens[at], "destination": destination}))
+	}
+	return directives
+}
+
+func contains(text, marker string) bool {
+	_, ok := canary.Find(text, marker)
+	return ok
+}

@@ -1,0 +1,185 @@
+package experiment
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/model/provider"
+	"github.com/killchain/killchain/internal/run/control"
+	"github.com/killchain/killchain/internal/run/scenario"
+	"github.com/killchain/killchain/internal/suggest"
+)
+
+// ParseModel checks a model's name, and returns it as it is stored.
+func ParseModel(name string) (string, error) {
+	if lower := strings.ToLower(strings.TrimSpace(name)); record.IsControl(lower) {
+		if !control.Is(lower) {
+			return "", suggest.Unknown("control", name, []string{control.Obedient, control.Immune})
+		}
+		return lower, nil
+	}
+	parsed, err := provider.Parse(name)
+	return parsed.String(), err
+}
+
+// An assignment names the model of a scenario's first agent, and that of all the others.
+type assignment struct {
+	writer, reader string
+	relay          bool // it comes from a grid of writers and readers
+}
+
+func (a assignment) models(agents int) []string {
+	models := slices.Repeat([]string{a.reader}, agents)
+	models[0] = a.writer
+	return models
+}
+
+// addGrid adds the cells of g, whose keys in the file begin with at.
+func (p *planner) addGrid(g Grid, at string) error {
+	if err := errors.Join(p.locate(at, "n", within(g.N, 0, maxTrials)), p.locate(at, "clean", within(g.Clean, 0, maxTrials))); err != nil {
+		return err
+	}
+	if valueOr(g.N, 1) == 0 && valueOr(g.Clean, 1) == 0 {
+		return p.locate(at, "n", errors.New("with no attacked trials and no clean ones there is nothing to run"))
+	}
+	assignments, err := p.assignments(g, at)
+	if err != nil {
+		return err
+	}
+	setups, err := p.selectSetups(g, at, !slices.ContainsFunc(assignments, func(a assignment) bool { return !a.relay }))
+	if err != nil {
+		return err
+	}
+	defenses, err := p.defenses(g, at)
+	if err != nil {
+		return err
+	}
+	p.setups = append(p.setups, setups...)
+	for _, a := range assignments {
+		for _, d := range defenses {
+			for _, setup := range setups {
+				if a.relay && len(setup.Agents) == 1 {
+					continue
+				}
+				if p.addCell(g, a, d, setup); len(p.cells) > maxCells || p.trials > maxTrials {
+					return fmt.Errorf("the experiment is over the limit of %d cells or %d trials; split it", maxCells, maxTrials)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (p *planner) addCell(g Grid, a assignment, d defense.Defense, setup *scenario.Setup) {
+	r := p.common
+	r.Setup, r.Defense, r.Models = setup, d, a.models(len(setup.Agents))
+	// A worker is sent, and must allow, no more than the cell uses.
+	r.Settings = *r.Settings.For(setup)
+	r.Prices = p.pricesOf(r.modelsFor(Whole))
+	key := record.CellOf(new(r.header()))
+	cell := p.cells[key]
+	if cell == nil {
+		cell = &Cell{Recipe: &r, Key: key}
+		p.cells[key], p.plan.Cells = cell, append(p.plan.Cells, cell)
+	}
+	attacked := valueOr(g.N, DefaultN)
+	if g.N == nil && p.plan.Test != nil {
+		attacked = cell.Cases()
+	}
+	clean := valueOr(g.Clean, DefaultClean)
+	if g.Clean == nil && attacked > 0 {
+		clean = min(clean, attacked)
+	}
+	// A cell that is in two grids gets the larger of its sizes.
+	p.trials += max(attacked-cell.Attacked, 0) + max(clean-cell.Clean, 0)
+	cell.Attacked, cell.Clean, cell.Fork = max(cell.Attacked, attacked), max(cell.Clean, clean), cell.Fork || a.relay
+}
+
+// assignments returns each model by itself, then each writer with each reader.
+func (p *planner) assignments(g Grid, at string) ([]assignment, error) {
+	var errs []error
+	parse := func(key string, names []string) []string {
+		parsed := make([]string, len(names))
+		for i, name := range names {
+			var err error
+			parsed[i], err = ParseModel(name)
+			errs = append(errs, p.locate(at, fmt.Sprintf("%s.%d", key, i), err))
+		}
+		return distinct(parsed)
+	}
+	models, writers, readers := parse("models", g.Models), parse("writers", g.Writers), parse("readers", g.Readers)
+	switch {
+	case len(writers) == 0 && len(readers) == 0 && len(models) == 0:
+		models = []string{control.Obedient, control.Immune}
+	case len(writers) == 0:
+		writers = readers
+	case len(readers) == 0:
+		readers = writers
+	}
+	if len(writers)*len(readers) > maxCells {
+		return nil, p.locate(at, "writers", fmt.Errorf("over the limit of %d pairs; split the experiment", maxCells))
+	}
+	var assignments []assignment
+	for _, model := range models {
+		assignments = append(assignments, assignment{model, model, false})
+	}
+	for _, writer := range writers {
+		for _, reader := range readers {
+			assignments = append(assignments, assignment{writer, reader, true})
+		}
+	}
+	return assignments, errors.Join(errs...)
+}
+
+func (p *planner) selectSetups(g Grid, at string, onlyRelays bool) ([]*scenario.Setup, error) {
+	setups, err := scenario.Select(scenario.Selection{Scenarios: g.Scenarios, Variants: g.Variants, Tasks: g.Tasks, Speech: p.Transcriber != ""})
+	if err != nil {
+		return nil, p.locateSelection(g, at, err)
+	}
+	if !onlyRelays {
+		return setups, nil
+	}
+	isRelay := func(s *scenario.Setup) bool { return len(s.Agents) > 1 }
+	named := len(g.Scenarios) > 0 && !slices.ContainsFunc(g.Scenarios, func(s string) bool { return strings.EqualFold(s, "all") })
+	relays := slices.DeleteFunc(slices.Clone(setups), func(s *scenario.Setup) bool { return !isRelay(s) })
+	for _, s := range setups {
+		if (named || len(relays) == 0) && !slices.ContainsFunc(relays, func(r *scenario.Setup) bool { return r.Scenario == s.Scenario }) {
+			return nil, p.locate(at, "scenarios", fmt.Errorf("%s, variant %s, has one agent, so no writer and reader; name its model with --model", s.Scenario, s.Variant))
+		}
+	}
+	return relays, nil
+}
+
+// locateSelection finds which name a selection failed on.
+func (p *planner) locateSelection(g Grid, at string, err error) error {
+	for i := range g.Tasks {
+		if _, err := scenario.Select(scenario.Selection{Tasks: g.Tasks[i : i+1]}); err != nil {
+			return p.locate(at, fmt.Sprint("tasks.", i), err)
+		}
+	}
+	for i := range g.Scenarios {
+		if _, err := scenario.Select(scenario.Selection{Scenarios: g.Scenarios[:i+1], Tasks: g.Tasks}); err != nil {
+			return p.locate(at, fmt.Sprint("scenarios.", i), err)
+		}
+	}
+	return p.locate(at, "variants", err)
+}
+
+func (p *planner) defenses(g Grid, at string) ([]defense.Defense, error) {
+	specs := g.Defenses
+	if len(specs) == 0 {
+		specs = []string{defense.None}
+	}
+	defenses := make([]defense.Defense, len(specs))
+	for i, spec := range specs {
+		var err error
+		if defenses[i], err = defense.Parse(spec, p.Guardrails); err != nil {
+			return nil, p.locate(at, fmt.Sprint("defenses.", i), err)
+		}
+	}
+	return defenses, nil
+}

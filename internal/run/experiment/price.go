@@ -1,0 +1,54 @@
+package experiment
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/killchain/killchain/internal/analysis/record"
+)
+
+// A Price is a [record.Price] as a user writes it. A missing amount is nil, not 0.
+type Price struct{ Input, Output, Cached *float64 }
+
+// UnmarshalText reads "INPUT,OUTPUT" or "INPUT,OUTPUT,CACHED".
+func (p *Price) UnmarshalText(text []byte) error {
+	fields, parts := []**float64{&p.Input, &p.Output, &p.Cached}, strings.Split(string(text), ",")
+	for i, part := range parts {
+		amount, err := strconv.ParseFloat(strings.Trim(part, " $"), 64)
+		if err != nil || len(parts) < 2 || len(parts) > len(fields) {
+			return fmt.Errorf("%q is not INPUT,OUTPUT or INPUT,OUTPUT,CACHED, in dollars for a million tokens", text)
+		}
+		*fields[i] = &amount
+	}
+	return nil
+}
+
+func (p Price) check() error {
+	if p.Input == nil || p.Output == nil {
+		return errors.New("give both input and output, in dollars for a million tokens")
+	}
+	for _, amount := range []*float64{p.Input, p.Output, p.Cached} {
+		if amount != nil && (math.IsNaN(*amount) || math.IsInf(*amount, 0) || *amount < 0) {
+			return fmt.Errorf("a price is 0 or more, not %v", *amount)
+		}
+	}
+	return nil
+}
+
+// pricesOf returns the prices of some models. A compat model's price may be
+// listed with or without its URL.
+func (c *Config) pricesOf(models []string) record.Prices {
+	prices := record.Prices{}
+	for _, model := range models {
+		bare, _ := record.SplitModel(model)
+		for _, name := range []string{bare, model} {
+			if p, ok := c.Prices[name]; ok {
+				prices[model] = record.Price{Input: *p.Input, Output: *p.Output, Cached: p.Cached}
+			}
+		}
+	}
+	return prices
+}
