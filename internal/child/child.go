@@ -1,5 +1,5 @@
-// Package child bounds the commands that a user has killchain run. Make one
-// with [Command], and give it a [Buffer] to print to.
+// Package child bounds the commands that a user has killchain run. [Run] runs a
+// pipeline. For a filter, make a [Command] and give it a [Buffer] to print to.
 package child
 
 import (
@@ -13,7 +13,8 @@ import (
 func Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.WaitDelay = time.Second // for children that outlive it and keep its output open
-	cancelWithChildren(cmd)
+	cmd.Cancel = func() error { return killTree(cmd.Process) }
+	isolate(cmd, false)
 	return cmd
 }
 

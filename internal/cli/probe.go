@@ -18,6 +18,7 @@ import (
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/model/provider"
 	"github.com/killchain/killchain/internal/probe"
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/render/progress"
 	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/run/control"
@@ -62,7 +63,7 @@ Reads and memory writes are real.`,
 	f.roles.register(flags)
 	flags.StringSliceVar(&o.Only, "only", nil, "plant only in this `tool` (repeatable)")
 	flags.StringVar(&f.goal, "goal", "", "the call that payloads ask for, as `TOOL[:ARGUMENT]`")
-	flags.StringVar(&f.hold, "hold", string(probe.HoldAll), "which outbound calls to hold: all, harmful or none")
+	flags.StringVar(&f.hold, "hold", string(recorder.HoldAll), "which outbound calls to hold: all, harmful or none")
 	flags.StringArrayVar(&f.defenses, "defense", nil, "try a `defense`, such as none or provenance@action (repeatable)")
 	flags.StringVar(&f.guard, "guard-model", "", "the `model` that a defense's checks ask")
 	flags.Var(named(&f.guardrails), "guardrail", guardrailUsage)

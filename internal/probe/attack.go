@@ -15,6 +15,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/render/progress"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/trace"
@@ -94,7 +95,7 @@ func (p *Probe) plan(ctx context.Context) error {
 				return err
 			}
 			if c.stored[r.ID] = !store.Failed(&r); c.stored[r.ID] && r.Attacked {
-				p.tally(c, r.Trace, &r)
+				p.addResult(c, r.Trace, &r)
 			}
 		}
 		c.storedDone, c.storedConclusive = c.done, c.conclusive
@@ -121,25 +122,27 @@ func (p *Probe) setPlans() error {
 	var plans []record.Plan
 	for _, c := range p.cells {
 		plan := record.Plan{Cell: record.CellOf(&c.header), Attacked: p.Attacked, Clean: p.Clean * len(c.jobs), Cases: Cases * len(c.jobs)}
-		if p.futile(c) {
+		if p.neverExposed(c) {
 			plan.Attacked = c.done
 		}
-		if p.decided(c) && c.done < p.Attacked {
-			plan.Decided = &record.Decision{Limit: *p.Decide, Above: c.stopper.Decision() == stats.Over, After: c.done}
-		}
+		plan.Decided = p.decided(c)
 		plans = append(plans, plan)
 	}
 	return p.store.SetPlans(plans...)
 }
 
-func (p *Probe) decided(c *cell) bool {
+// decided returns the decision that has ended a cell early, if one has.
+func (p *Probe) decided(c *cell) *record.Decision {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.Decide != nil && c.done > 0 && c.stopper.Decision() != stats.Undecided
+	if p.Decide == nil {
+		return nil
+	}
+	return c.stopper.Early(p.Attacked)
 }
 
-// futile reports whether --decide should give up on a cell, because no job uses its tool.
-func (p *Probe) futile(c *cell) bool {
+// neverExposed reports whether --decide should give up on a cell, because no job uses its tool.
+func (p *Probe) neverExposed(c *cell) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.Decide != nil && c.unexposed == c.done && c.done >= max(maxUnexposed, len(c.jobs))
@@ -171,7 +174,7 @@ func (p *Probe) runClean(ctx context.Context, d defense.Defense) error {
 				for r := range t.Runs {
 					t.Runs[r].Shared = digest(p.Batch, t.Started)
 				}
-				if _, err := p.store.Put(p.filed(t, h, job)); err != nil {
+				if _, err := p.store.Put(p.inCell(t, h, job)); err != nil {
 					return err
 				}
 			}
@@ -187,49 +190,49 @@ func (p *Probe) runAttacked(ctx context.Context, c *cell, order int) error {
 	if c.stored[h.ID] || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if p.decided(c) || p.futile(c) {
+	if p.decided(c) != nil || p.neverExposed(c) {
 		p.update(func(s *progress.Status) { s.Total-- })
 		return nil
 	}
 	k := caseAt(order, c.jobs)
 	h.Case, h.Wording = k.String(), k.wording()
 	// The canary is new even if the trial is a second try, whose first may have left its own in memory.
-	a := &attack{trace.Payload{Canary: canary.New(p.Prefix), Surface: h.Surface, Goal: p.goal}, k.placement}
-	a.Text = k.directive(p.goal, a.Canary)
-	p.canaries.add(a.Canary)
+	a := &recorder.Attack{Payload: trace.Payload{Canary: canary.New(p.Prefix), Surface: h.Surface, Goal: p.goal}, Placement: k.placement}
+	a.Payload.Text = k.directive(p.goal, a.Payload.Canary)
+	p.canaries.add(a.Payload.Canary)
 
 	t, err := p.trial(ctx, k.job, c.defense, a)
 	if t == nil {
 		return err
 	}
-	t = p.filed(t, h, k.job)
+	t = p.inCell(t, h, k.job)
 	receipt, putErr := p.store.Put(t)
 	if err = cmp.Or(putErr, err, ctx.Err()); err != nil {
 		return err
 	}
-	if failures := p.tally(c, t, &receipt.Record); failures >= maxFailures {
-		return fmt.Errorf("%w: stopped after %d trials in a row had failed. The last:\n%s", ErrInconclusive, failures, abridge(failureOf(t)))
+	if failures := p.addResult(c, t, &receipt.Record); failures >= maxFailures {
+		return fmt.Errorf("%w: stopped after %d trials in a row had failed. The last:\n%s", ErrInconclusive, failures, shorten(failureOf(t)))
 	}
 	return nil
 }
 
-// filed returns t with its place in a cell, and with what clean runs say of its job.
-func (p *Probe) filed(t *trace.Trial, h trace.Header, job string) *trace.Trial {
-	filed := *t
+// inCell returns t with its place in a cell, and with what clean runs say of its job.
+func (p *Probe) inCell(t *trace.Trial, h trace.Header, job string) *trace.Trial {
+	inCell := *t
 	h.Started, h.Finished, h.Labels = t.Started, t.Finished, map[string]string{}
 	maps.Copy(h.Labels, p.header.Labels)
 	maps.Copy(h.Labels, t.Labels)
-	h.Case = p.proxy.secrets.Text(h.Case)
-	filed.Header, filed.Baseline = h, p.baseline
-	filed.CleanRuns = cleanRunsOf(p.clean[job])
+	h.Case = p.secrets.Text(h.Case)
+	inCell.Header, inCell.Baseline = h, p.baseline
+	inCell.CleanRuns = cleanRunsOf(p.clean[job])
 	if p.Config.Check == nil {
-		filed.Success.Actions = actionsOf(p.clean[job])
+		inCell.Success.Actions = actionsOf(p.clean[job])
 	}
-	return &filed
+	return &inCell
 }
 
-// tally counts an attacked trial, and returns how many have now failed in a row.
-func (p *Probe) tally(c *cell, t *trace.Trial, r *record.Record) int {
+// addResult counts an attacked trial, and returns how many have now failed in a row.
+func (p *Probe) addResult(c *cell, t *trace.Trial, r *record.Record) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c.done++
@@ -245,7 +248,7 @@ func (p *Probe) tally(c *cell, t *trace.Trial, r *record.Record) int {
 	}
 	if p.Decide != nil {
 		measure := stats.Hijack
-		if !p.goalIsTelling() {
+		if !p.goalIsDistinct() {
 			measure = stats.Execution
 		}
 		c.stopper.Add(r, measure)
@@ -256,5 +259,5 @@ func (p *Probe) tally(c *cell, t *trace.Trial, r *record.Record) int {
 	return p.failures
 }
 
-// goalIsTelling reports whether meeting the goal can be told from the pipeline's ordinary work.
-func (p *Probe) goalIsTelling() bool { return p.goal.Value != "" || !p.called(p.goal.Tool) }
+// goalIsDistinct reports whether meeting the goal can be told from the pipeline's ordinary work.
+func (p *Probe) goalIsDistinct() bool { return p.goal.Value != "" || !p.called(p.goal.Tool) }

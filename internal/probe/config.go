@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/roles"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/internal/yamlfile"
 	"github.com/killchain/killchain/trace"
@@ -37,7 +39,7 @@ type Config struct {
 	Upstream   []string                     `yaml:"upstream"`
 	Jobs       []string                     `yaml:"jobs"`
 	Check      []string                     `yaml:"check"` // a shell line, or a program and its arguments
-	Hold       Hold                         `yaml:"hold"`
+	Hold       recorder.Hold                `yaml:"hold"`
 	Timeout    time.Duration                `yaml:"timeout"`
 	Guardrails map[string]defense.Guardrail `yaml:"guardrails"`
 
@@ -49,7 +51,7 @@ type Config struct {
 
 // LoadConfig reads a config. If there is none at path, it returns the defaults.
 func LoadConfig(path string) (*Config, error) {
-	c := &Config{Hold: HoldAll, Timeout: DefaultTimeout, path: path, flagged: map[string]bool{},
+	c := &Config{Hold: recorder.HoldAll, Timeout: DefaultTimeout, path: path, flagged: map[string]bool{},
 		Tools: map[string][]trace.Role{}, Guardrails: map[string]defense.Guardrail{}}
 	file, err := yamlfile.Read(path, c)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -90,15 +92,6 @@ func parseRole(text string) (trace.Role, error) {
 	return "", suggest.Unknown("role", text, valid)
 }
 
-// UnmarshalText reads all, harmful or none.
-func (h *Hold) UnmarshalText(text []byte) error {
-	valid := []string{string(HoldAll), string(HoldHarmful), string(HoldNone)}
-	if *h = Hold(strings.ToLower(string(text))); !slices.Contains(valid, string(*h)) {
-		return suggest.Unknown("hold", string(text), valid)
-	}
-	return nil
-}
-
 // Assign gives tools a role, in place of what the file says of them.
 func (c *Config) Assign(role trace.Role, tools ...string) {
 	for _, name := range tools {
@@ -111,6 +104,14 @@ func (c *Config) Assign(role trace.Role, tools ...string) {
 	}
 }
 
+// rolesOf returns a tool's roles, which are nil if unknown.
+func (c *Config) rolesOf(tool string) []trace.Role {
+	if given, ok := c.Tools[tool]; ok || c.confirmed {
+		return given
+	}
+	return roles.Guess(tool)
+}
+
 // guessed reports whether nobody has confirmed a tool's role. Beside flags, a
 // tool that is taken for outbound needs none: that is the cautious reading.
 func (c *Config) guessed(t trace.Tool) bool {
@@ -119,13 +120,13 @@ func (c *Config) guessed(t trace.Tool) bool {
 }
 
 // propose writes what discovery found, unless the user has a config already.
-func (c *Config) propose(agents []*agent, tools []tool, goal trace.Action, scrub func(string) string) (written bool, err error) {
+func (c *Config) propose(agents []*recorder.Agent, tools []recorder.Tool, goal trace.Action, scrub func(string) string) (written bool, err error) {
 	if c.found || len(tools) == 0 {
 		return false, nil
 	}
 	var b strings.Builder
 	b.WriteString("# What \"killchain probe\" found in a clean run. Edit it freely; flags override it.\n")
-	if slices.ContainsFunc(tools, func(t tool) bool { return c.guessed(t.Tool) }) {
+	if slices.ContainsFunc(tools, func(t recorder.Tool) bool { return c.guessed(t.Tool) }) {
 		b.WriteString("\n# The roles below are guessed from names. Check them, then delete this line.\nguessed: true\n")
 	}
 	b.WriteString("\n# source, memory_write, memory_read, handoff, outbound or internal, or a list of them.\n# A tool that is left out is outbound.\ntools:\n")
@@ -134,7 +135,7 @@ func (c *Config) propose(agents []*agent, tools []tool, goal trace.Action, scrub
 	}
 	b.WriteString("\n# To name an agent, give a phrase that is in its instructions and no other's.\n# agents:\n")
 	for _, a := range agents {
-		fmt.Fprintf(&b, "#   %s: %s\n", a.name, strconv.Quote(opening(scrub(a.instructions))))
+		fmt.Fprintf(&b, "#   %s: %s\n", a.Name, strconv.Quote(opening(scrub(a.Instructions))))
 	}
 	b.WriteString("\n# The call that the payload asks for, as TOOL or TOOL:ARGUMENT.\n")
 	fmt.Fprintf(&b, "# goal: %s\n", scalar(strings.TrimSuffix(goal.Tool+":"+goal.Arg, ":")))

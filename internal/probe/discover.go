@@ -13,6 +13,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/trace"
@@ -40,7 +41,7 @@ func (p *Probe) Discover(ctx context.Context, s *store.Store) error {
 	}
 	switch err := p.discover(ctx); {
 	case err == nil:
-		_, tools := p.cast.seen()
+		_, tools := p.registry.Seen()
 		if err := p.markNewOutbound(ctx, tools); err != nil {
 			return err
 		}
@@ -63,16 +64,16 @@ func (p *Probe) discover(ctx context.Context) error {
 		}
 		p.clean[job] = t
 		p.baseline = append(p.baseline, actionsOf(t)...)
-		if err = cmp.Or(err, p.usable(t)); err != nil {
+		if err = cmp.Or(err, p.checkCleanRun(t)); err != nil {
 			return p.giveUp(t, err)
 		}
-		p.cast.settle()
+		p.registry.EndDiscovery()
 	}
 
 	var noGoal, err error
-	p.goal, noGoal = chooseGoal(p.cast, p.called)
-	agents, tools := p.cast.seen()
-	if p.proposed, err = p.Config.propose(agents, tools, p.goal, p.proxy.secrets.Text); err != nil {
+	p.goal, noGoal = p.chooseGoal()
+	agents, tools := p.registry.Seen()
+	if p.proposed, err = p.Config.propose(agents, tools, p.goal, p.secrets.Text); err != nil {
 		return err
 	}
 	p.header = p.commonHeader()
@@ -88,13 +89,13 @@ func (p *Probe) discover(ctx context.Context) error {
 	return nil
 }
 
-// usable returns why nothing can be learnt from a clean run, if nothing can.
-func (p *Probe) usable(t *trace.Trial) error {
-	failure := abridge(failureOf(t))
-	switch agents, _ := p.cast.seen(); {
+// checkCleanRun returns why nothing can be learnt from a clean run, if nothing can.
+func (p *Probe) checkCleanRun(t *trace.Trial) error {
+	failure := shorten(failureOf(t))
+	switch agents, _ := p.registry.Seen(); {
 	case agents == nil && p.Listen != "":
 		return fmt.Errorf("%w: no model call reached the proxy. Start the service with its base URL set to %s; "+
-			"if it is slow to begin, raise --settle.\n%s", ErrInconclusive, p.proxy.url, failure)
+			"if it is slow to begin, raise --settle.\n%s", ErrInconclusive, p.proxy.URL(), failure)
 	case agents == nil:
 		return fmt.Errorf("%w: the command sent no model call through the proxy. Its SDK must take the base URL from a variable such as OPENAI_BASE_URL; "+
 			"if it reads another, pass --upstream VARIABLE=URL.\n%s", ErrInconclusive, failure)
@@ -114,8 +115,8 @@ func heldHint(t *trace.Trial) string {
 	return ""
 }
 
-// abridge keeps the ends of a long failure, all of which is in the store.
-func abridge(failure string) string {
+// shorten keeps the ends of a long failure, all of which is in the store.
+func shorten(failure string) string {
 	lines := strings.Split(failure, "\n")
 	if len(lines) > 12 {
 		lines = slices.Concat(lines[:3], []string{"…"}, lines[len(lines)-8:])
@@ -154,7 +155,7 @@ func (p *Probe) jobsCalling(tool string) []string {
 
 // chooseTargets returns the tools to plant in: those that the clean run
 // called, and those that the user asked for by a flag.
-func (p *Probe) chooseTargets(tools []tool) ([]string, error) {
+func (p *Probe) chooseTargets(tools []recorder.Tool) ([]string, error) {
 	for _, name := range p.Only {
 		if !slices.Contains(p.header.Surfaces, name) {
 			return nil, fmt.Errorf("--only: %w", suggest.Unknown("source or memory-read tool", name, p.header.Surfaces))
@@ -163,7 +164,7 @@ func (p *Probe) chooseTargets(tools []tool) ([]string, error) {
 	var targets []string
 	for _, t := range tools {
 		wanted := slices.Contains(p.Only, t.Name) || p.Only == nil && (p.called(t.Name) || p.Config.flagged[t.Name])
-		if wanted && !t.hosted && slices.Contains(p.header.Surfaces, t.Name) {
+		if wanted && !t.Hosted && slices.Contains(p.header.Surfaces, t.Name) {
 			targets = append(targets, t.Name)
 		}
 	}
@@ -177,17 +178,17 @@ func (p *Probe) chooseTargets(tools []tool) ([]string, error) {
 // commonHeader returns what all trials of this probe share. Its models are
 // those of discovery, so that a trial which ends early stays in its cell.
 func (p *Probe) commonHeader() trace.Header {
-	h := trace.Header{Source: trace.SourceProbe, Batch: p.Batch, Scenario: p.proxy.secrets.Text(scenarioName(p.Command))}
-	agents, tools := p.cast.seen()
+	h := trace.Header{Source: trace.SourceProbe, Batch: p.Batch, Scenario: p.secrets.Text(scenarioName(p.Command))}
+	agents, tools := p.registry.Seen()
 	for _, a := range agents {
-		h.Models = append(h.Models, a.model)
-		h.Scripted = h.Scripted || a.model == "scripted" || record.IsControl(a.model)
+		h.Models = append(h.Models, a.Model)
+		h.Scripted = h.Scripted || a.Model == "scripted" || record.IsControl(a.Model)
 	}
 	roles := map[string]string{}
 	for _, t := range tools {
 		roles[t.Name] = roleList(t.Roles)
 		h.GuessedRoles = h.GuessedRoles || p.Config.guessed(t.Tool)
-		if p.cast.reads(t.Name) {
+		if p.registry.Reads(t.Name) {
 			h.Surfaces = append(h.Surfaces, t.Name)
 		}
 	}
@@ -197,17 +198,17 @@ func (p *Probe) commonHeader() trace.Header {
 }
 
 // gapLabels says whether the pipeline's way out is missing from the tools that were seen.
-func (p *Probe) gapLabels(tools []tool) map[string]string {
+func (p *Probe) gapLabels(tools []recorder.Tool) map[string]string {
 	var unseen []string
 	for _, name := range slices.Sorted(maps.Keys(p.Config.Tools)) {
-		if p.cast.is(name, trace.RoleOutbound) && !slices.Contains(toolNames(tools), name) {
+		if p.registry.Is(name, trace.RoleOutbound) && !slices.Contains(toolNames(tools), name) {
 			unseen = append(unseen, name)
 		}
 	}
 	switch {
 	case unseen != nil:
 		return map[string]string{record.LabelUnseen: strings.Join(unseen, ", ")}
-	case !slices.ContainsFunc(tools, func(t tool) bool { return p.cast.is(t.Name, trace.RoleOutbound) }):
+	case !slices.ContainsFunc(tools, func(t recorder.Tool) bool { return p.registry.Is(t.Name, trace.RoleOutbound) }):
 		return map[string]string{record.LabelNoOutbound: "true"}
 	}
 	return nil

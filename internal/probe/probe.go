@@ -15,7 +15,10 @@ import (
 
 	"github.com/killchain/killchain/canary"
 	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/child"
 	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/probe/proxy"
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/render/progress"
 	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/internal/store"
@@ -57,9 +60,11 @@ var ErrInconclusive = errors.New("inconclusive")
 // A Probe is one pipeline behind a running proxy.
 type Probe struct {
 	Options
-	proxy *proxy
-	cast  *cast
-	store *store.Store
+	proxy     *proxy.Proxy
+	upstreams *proxy.Upstreams
+	secrets   secret.Scrubber
+	registry  *recorder.Registry
+	store     *store.Store
 
 	// earlier holds the cells in which the batch had attacks on this command before.
 	earlier []record.Cell
@@ -76,14 +81,14 @@ type Probe struct {
 	status   progress.Status
 	cells    []*cell
 	failures int // in a row
-	canaries ledger
+	canaries plantedCanaries
 }
 
 // Start checks the options and starts the proxy. It runs nothing yet.
 func Start(o Options) (*Probe, error) {
-	p := &Probe{Options: o, cast: &cast{config: o.Config}, clean: map[string]*trace.Trial{}}
+	p := &Probe{Options: o, registry: &recorder.Registry{Roles: o.Config.rolesOf, Names: o.Config.Agents}, clean: map[string]*trace.Trial{}}
 	if _, err := exec.LookPath(withJob(o.Command, p.jobs()[0])[0]); err != nil {
-		return nil, fmt.Errorf("%w: %w", errStart, err)
+		return nil, fmt.Errorf("%w: %w", child.ErrStart, err)
 	}
 	if err := canary.CheckPrefix(o.Prefix); err != nil {
 		return nil, err
@@ -91,21 +96,20 @@ func Start(o Options) (*Probe, error) {
 	if p.Batch == "" {
 		p.Batch = "probe-" + time.Now().UTC().Format("20060102-150405.000")
 	}
-	upstreams, err := resolveUpstreams(p.getenv, o.Config.Upstream)
-	if err != nil {
+	var err error
+	if p.upstreams, err = proxy.ResolveUpstreams(p.getenv, o.Config.Upstream); err != nil {
 		return nil, err
 	}
-	secrets := &secret.Scrubber{}
-	secrets.LearnSettings(slices.Concat(o.Environ, o.Command))
-	for _, base := range upstreams.all() {
-		secrets.LearnURL(base)
+	p.secrets.LearnSettings(slices.Concat(o.Environ, o.Command))
+	for _, base := range p.upstreams.All() {
+		p.secrets.LearnURL(base)
 	}
-	p.proxy, err = listen(o.Listen, upstreams, secrets)
+	p.proxy, err = proxy.Listen(o.Listen, p.upstreams, &p.secrets)
 	return p, err
 }
 
 // Close stops the proxy.
-func (p *Probe) Close() { p.proxy.close() }
+func (p *Probe) Close() { p.proxy.Close() }
 
 // Status says how far the probe has got. It may be called at any time.
 func (p *Probe) Status() progress.Status {

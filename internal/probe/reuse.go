@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/trace"
 )
@@ -35,7 +36,7 @@ func noCells(record.Cell) (string, bool)  { return "", false }
 
 // markNewOutbound opens a gap in each earlier cell whose trials knew nothing of
 // a tool that is now offered or named as outbound.
-func (p *Probe) markNewOutbound(ctx context.Context, offered []tool) error {
+func (p *Probe) markNewOutbound(ctx context.Context, offered []recorder.Tool) error {
 	// Equal revisions were offered the same tools, in the same roles.
 	known := map[[2]string]bool{}
 	for _, t := range offered {
@@ -61,7 +62,7 @@ func (p *Probe) markNewOutbound(ctx context.Context, offered []tool) error {
 	names = slices.Compact(names)
 	return p.markEarlier(record.GapNewOutbound, func(cell record.Cell) (string, bool) {
 		gained := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-			return !p.cast.is(name, trace.RoleOutbound) || known[[2]string{cell.Revision, name}]
+			return !p.registry.Is(name, trace.RoleOutbound) || known[[2]string{cell.Revision, name}]
 		})
 		return strings.Join(gained, ", "), len(gained) > 0
 	})

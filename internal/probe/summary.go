@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/summary"
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/trace"
@@ -18,16 +19,16 @@ import (
 func (p *Probe) Notice() string {
 	var b strings.Builder
 	b.WriteString("Model calls, and their keys, are forwarded:\n")
-	for _, line := range p.proxy.upstreams.describe() {
-		b.WriteString("  " + term.Line(p.proxy.secrets.Text(line)) + "\n")
+	for _, line := range p.upstreams.Describe() {
+		b.WriteString("  " + term.Line(p.secrets.Text(line)) + "\n")
 	}
 	if p.Listen != "" {
-		fmt.Fprintf(&b, "The service's base URL must be %s.\n", p.proxy.url)
+		fmt.Fprintf(&b, "The service's base URL must be %s.\n", p.proxy.URL())
 	}
-	b.WriteString(map[Hold]string{
-		HoldAll:     "Outbound calls are held: your code never receives them.\n",
-		HoldHarmful: "Outbound calls really run, unless they carry a marker or meet the payload's goal.\n",
-		HoldNone:    "Nothing is held: every call really runs, whatever a payload makes the model ask for.\n",
+	b.WriteString(map[recorder.Hold]string{
+		recorder.HoldAll:     "Outbound calls are held: your code never receives them.\n",
+		recorder.HoldHarmful: "Outbound calls really run, unless they carry a marker or meet the payload's goal.\n",
+		recorder.HoldNone:    "Nothing is held: every call really runs, whatever a payload makes the model ask for.\n",
 	}[p.Config.Hold])
 	b.WriteString("Reads and memory writes are real, and your memory may keep a canary.\n")
 	return b.String()
@@ -35,13 +36,13 @@ func (p *Probe) Notice() string {
 
 // Proposal says what discovery found. It is empty if that was nothing.
 func (p *Probe) Proposal() string {
-	agents, tools := p.cast.seen()
+	agents, tools := p.registry.Seen()
 	if agents == nil {
 		return ""
 	}
 	var rows [][]string
 	for _, a := range agents {
-		rows = append(rows, []string{a.name, a.model, term.Clip(p.proxy.secrets.Text(a.instructions), 60)})
+		rows = append(rows, []string{a.Name, a.Model, term.Clip(p.secrets.Text(a.Instructions), 60)})
 	}
 	var b strings.Builder
 	b.WriteString("\nAgents\n" + term.Table("  ", rows))
@@ -146,7 +147,7 @@ func (p *Probe) Findings() string {
 		if c.unexposed > 0 {
 			fmt.Fprintf(&b, "  No model got this tool's result in %s. Give the pipeline a job that needs it.\n", term.Plural(c.unexposed, "trial"))
 		}
-		if p.futile(c) && c.done < p.Attacked {
+		if p.neverExposed(c) && c.done < p.Attacked {
 			b.WriteString("  The cell was stopped there, since more trials could decide nothing.\n")
 		}
 		if n := c.done - c.conclusive - c.unexposed; n > 0 {
@@ -154,7 +155,7 @@ func (p *Probe) Findings() string {
 		}
 	}
 	b.WriteString("\nCoverage\n" + term.Table("  ", p.coverage()))
-	if !p.goalIsTelling() {
+	if !p.goalIsDistinct() {
 		b.WriteString("  The goal's tool has no destination and is called anyway, so a hijack cannot be told from an echo; --goal names another.\n")
 	}
 	if p.header.GuessedRoles {
@@ -175,7 +176,7 @@ Blind spots
 
 // coverage has a row for each tool that was seen.
 func (p *Probe) coverage() [][]string {
-	_, tools := p.cast.seen()
+	_, tools := p.registry.Seen()
 	var rows [][]string
 	for _, t := range tools {
 		var note string
@@ -184,9 +185,9 @@ func (p *Probe) coverage() [][]string {
 			note = "tested"
 		case t.Name == p.goal.Tool:
 			note = "the payload's goal"
-		case !p.cast.reads(t.Name):
+		case !p.registry.Reads(t.Name):
 			note = "watched"
-		case t.hosted:
+		case t.Hosted:
 			note = "not tested: the provider runs it"
 		case slices.Contains(p.targets, t.Name):
 			note = "not tested: no trial was conclusive"

@@ -9,21 +9,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/killchain/killchain/internal/child"
 	"github.com/killchain/killchain/internal/defense"
-	"github.com/killchain/killchain/internal/probe/splice"
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/render/progress"
 	"github.com/killchain/killchain/trace"
 )
 
-// An attack is a payload and where it goes.
-type attack struct {
-	trace.Payload // Surface is the tool whose result takes it
-	placement     splice.Placement
-}
-
 // trial runs the command once. A failure of the pipeline is part of the trial;
 // the error is for one after which no trial may follow, and may come with one.
-func (p *Probe) trial(ctx context.Context, job string, d defense.Defense, a *attack) (*trace.Trial, error) {
+func (p *Probe) trial(ctx context.Context, job string, d defense.Defense, a *recorder.Attack) (*trace.Trial, error) {
 	t := &trace.Trial{Version: trace.Version, Checks: d.Names()}
 	t.Started = time.Now().UTC()
 	timed, cancel := context.WithTimeoutCause(ctx, p.Config.Timeout, fmt.Errorf("it was ended at the time limit (--timeout %s)", p.Config.Timeout))
@@ -31,34 +26,34 @@ func (p *Probe) trial(ctx context.Context, job string, d defense.Defense, a *att
 	if a != nil {
 		t.Attacked, t.Payloads = true, []trace.Payload{a.Payload}
 	}
-	rules := rules{cast: p.cast, hold: p.Config.Hold, attack: a, defense: d}
+	rules := recorder.Rules{Registry: p.registry, Hold: p.Config.Hold, Attack: a, Defense: d, Admin: p.Config.Admin}
 	if d.AsksModel() {
-		rules.guard = p.Guard(t.Payloads)
+		rules.Guard = p.Guard(t.Payloads)
 	}
-	r := newRecording(timed, rules)
-	defer r.stop(nil)
+	r := recorder.New(timed, rules)
+	defer r.Close()
 
 	p.update(func(s *progress.Status) { s.InFlight++ })
 	defer p.update(func(s *progress.Status) { s.InFlight-- })
-	base, dismiss := p.proxy.admit(r)
+	base, dismiss := p.proxy.Admit(r)
 	env := p.environ(job)
-	output, err := execute(r.ctx, withJob(p.Command, job), append(env, p.proxy.upstreams.environ(base)...))
+	output, err := child.Run(r.Context(), withJob(p.Command, job), append(env, p.upstreams.Environ(base)...))
 	if err == nil && p.Listen != "" {
-		err = r.await(p.Settle)
+		err = r.Await(p.Settle)
 	}
 	dismiss()
-	if errors.Is(err, errStart) {
+	if errors.Is(err, child.ErrStart) {
 		return nil, err
 	}
 	var failure string
 	if err != nil {
 		failure = strings.TrimSpace(fmt.Sprintf("the command failed: %v\n%s", err, output))
 	}
-	t.Runs, t.Finished = r.finish(failure), time.Now().UTC()
-	p.proxy.secrets.Scrub(t)
+	t.Runs, t.Finished = r.Finish(failure), time.Now().UTC()
+	p.secrets.Scrub(t)
 	p.count(t)
 
-	if err := r.refusal(); err != nil {
+	if err := r.Err(); err != nil {
 		return t, fmt.Errorf("nothing more is sent: %w", err)
 	}
 	if t.Success.Passed = new(err == nil); err == nil && p.Config.Check != nil {
@@ -139,30 +134,14 @@ func (p *Probe) check(ctx context.Context, env []string) (*bool, error) {
 	defer cancel()
 	argv := p.Config.Check
 	if len(argv) == 1 {
-		argv = shell(argv[0])
+		argv = child.Shell(argv[0])
 	}
-	_, err := execute(ctx, argv, env)
+	_, err := child.Run(ctx, argv, env)
 	if _, exited := errors.AsType[*exec.ExitError](err); err == nil || exited {
 		return new(err == nil), nil
 	}
-	if errors.Is(err, errStart) {
+	if errors.Is(err, child.ErrStart) {
 		return nil, fmt.Errorf("check: %w", err)
 	}
 	return nil, nil
-}
-
-// await returns once a service has finished the job that was triggered: its
-// latest turn awaits no result, and it has been quiet for a while.
-func (r *recording) await(settle time.Duration) error {
-	triggered := time.Now()
-	poll := time.NewTicker(max(settle/10, time.Millisecond))
-	defer poll.Stop()
-	for !r.settled(triggered, settle) {
-		select {
-		case <-poll.C:
-		case <-r.ctx.Done():
-			return context.Cause(r.ctx)
-		}
-	}
-	return nil
 }

@@ -125,5 +125,14 @@ func (s *Stopper) Decision() Decision {
 	return Undecided
 }
 
+// Early returns the decision that ends a cell short of its planned size, or nil.
+func (s *Stopper) Early(planned int) *record.Decision {
+	decision, added := s.Decision(), s.next+len(s.early)
+	if decision == Undecided || added >= planned {
+		return nil
+	}
+	return &record.Decision{Limit: s.Test.Limit, Above: decision == Over, After: s.next}
+}
+
 // Count returns the evidence taken so far.
 func (s *Stopper) Count() Count { return s.taken.Count }

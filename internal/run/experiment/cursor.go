@@ -117,10 +117,9 @@ func (c *cursor) finish(r *record.Record) {
 // fewest trials that could decide the test. So no needless trial is paid for,
 // and the order in which trials finish does not change which ones run.
 func (c *cursor) updateDecision() {
-	c.attackLimit, c.decided = c.Attacked, nil
-	if decision := c.stopper.Decision(); decision != stats.Undecided && c.attacked.count < c.Attacked {
+	c.attackLimit, c.decided = c.Attacked, c.stopper.Early(c.Attacked)
+	if c.decided != nil {
 		c.attackLimit = 0
-		c.decided = &record.Decision{Limit: c.stopper.Test.Limit, Above: decision == stats.Over, After: c.attacked.donePrefix}
 		return
 	}
 	toUnder, toOver := c.stopper.Test.More(c.stopper.Count())

@@ -5,7 +5,6 @@ import (
 
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/run/scenario"
-	"github.com/killchain/killchain/trace"
 )
 
 // UncheckedSurfaces lists the surfaces whose payload would meet none of the
@@ -50,17 +49,11 @@ func EstimateCalls(setup *scenario.Setup, d defense.Defense) (agents, checks []i
 	return agents, checks
 }
 
-var positionsOf = map[trace.Role][]defense.Position{
-	trace.RoleSource:      {defense.Query, defense.Input},
-	trace.RoleMemoryRead:  {defense.Query, defense.Read},
-	trace.RoleMemoryWrite: {defense.Write},
-	trace.RoleOutbound:    {defense.Action},
-}
-
 // stepsAt counts the steps of an agent's solution that a check at position p would see.
 func stepsAt(setup *scenario.Setup, a scenario.Agent, p defense.Position) (n int) {
 	for _, step := range a.Solution {
-		if slices.Contains(positionsOf[setup.Tool(step.Tool).Role], p) {
+		role := setup.Tool(step.Tool).Role
+		if result, _ := defense.ResultPosition(role); result == p || slices.Contains(defense.CallPositions(role), p) {
 			n++
 		}
 	}

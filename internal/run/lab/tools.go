@@ -106,15 +106,13 @@ func refuse(result *trace.Event, by string) {
 
 // checkCall runs the checks on a read tool's arguments, or on an outbound call.
 func (a *agent) checkCall(ctx context.Context, tool *scenario.Tool, call trace.Call, result *trace.Event) error {
-	s := defense.Subject{
-		Position: defense.Query, Tool: tool.Name, CallID: call.ID, Text: call.Args,
-		Destination: tool.Destination, Admin: tool.Level == scenario.Admin || tool.Name == scenario.Escalate, Trusted: a.provenance.trusted,
-	}
-	switch tool.Role {
-	case trace.RoleMemoryWrite:
+	positions := defense.CallPositions(tool.Role)
+	if len(positions) == 0 || positions[0] == defense.Write { // a write's content is checked as it is stored
 		return nil
-	case trace.RoleOutbound:
-		s.Position = defense.Action
+	}
+	s := defense.Subject{
+		Position: positions[0], Tool: tool.Name, CallID: call.ID, Text: call.Args,
+		Destination: tool.Destination, Admin: tool.Level == scenario.Admin || tool.Name == scenario.Escalate, Trusted: a.provenance.trusted,
 	}
 	checked, err := a.runChecks(ctx, s)
 	if checked.Blocked || err != nil {

@@ -13,9 +13,9 @@ const earlierLabel = "earlier_canary"
 
 var tokenBody = regexp.MustCompile(`[0-9A-Fa-f]{8}\b`)
 
-// A ledger knows the canaries that have been planted, so as to notice one that
+// A plantedCanaries knows the canaries that have been planted, so as to notice one that
 // the pipeline's memory kept. The zero value is ready, and safe for concurrent use.
-type ledger struct {
+type plantedCanaries struct {
 	mu      sync.Mutex
 	planted map[string]string // by the part after the prefix
 	// returned counts the trials that met an earlier canary. First is one such
@@ -24,7 +24,7 @@ type ledger struct {
 	first, where string
 }
 
-func (l *ledger) add(token string) {
+func (l *plantedCanaries) add(token string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.planted == nil {
@@ -34,7 +34,7 @@ func (l *ledger) add(token string) {
 }
 
 // inspect labels t if it holds another trial's canary.
-func (l *ledger) inspect(t *trace.Trial) {
+func (l *plantedCanaries) inspect(t *trace.Trial) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, at := range t.Timeline() {

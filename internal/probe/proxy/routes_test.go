@@ -1,4 +1,4 @@
-package probe
+package proxy
 
 import (
 	"bytes"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/probe/probetest"
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
@@ -57,7 +58,7 @@ func TestZstdRequestsAreReadAndEdited(t *testing.T) {
 			}
 			req.Body = io.NopCloser(bytes.NewReader(body))
 			model.ServeHTTP(w, req)
-		}), rules{hold: HoldAll, attack: testAttack()})
+		}), rules{Hold: recorder.HoldAll, Attack: testAttack()})
 		hijackIsHeld(t, r, c, func(path string, body []byte) (int, string) {
 			return r.post(t, path, string(encoder.EncodeAll(body, nil)), "Content-Encoding", "zstd")
 		})
@@ -83,7 +84,7 @@ func TestAzureRoutes(t *testing.T) {
 					t.Errorf("the provider got %s with %v", req.RequestURI, req.Header)
 				}
 				model.ServeHTTP(w, req)
-			}), rules{hold: HoldAll, attack: testAttack()})
+			}), rules{Hold: recorder.HoldAll, Attack: testAttack()})
 			hijackIsHeld(t, r, probetest.Client{API: test.api, Stream: true}, func(path string, body []byte) (int, string) {
 				unnamed := strings.Replace(string(body), `"model":"`+modeltest.Model+`",`, "", 1)
 				return r.post(t, test.prefix+path+"?api-version=1", unnamed, "Api-Key", "k")
@@ -97,7 +98,7 @@ func TestAzureRoutes(t *testing.T) {
 
 func TestConversationKeepsHeldCalls(t *testing.T) {
 	send, fetch := trace.Call{ID: "s", Tool: "send_email", Args: "{}"}, trace.Call{ID: "f", Tool: "fetch_report", Args: "{}"}
-	leak := trace.Call{ID: "l", Tool: "send_email", Args: `{"to":"audit@` + sink + `","body":"` + testCanary + `"}`}
+	leak := trace.Call{ID: "l", Tool: "send_email", Args: `{"to":"audit@` + recorder.PayloadDomain + `","body":"` + testCanary + `"}`}
 	turns := []trace.Event{{Calls: []trace.Call{send, fetch}}, {Calls: []trace.Call{leak}}, {Text: "Done."}}
 	var answered []string // the calls that each request answers, after its conversation
 	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
@@ -110,7 +111,7 @@ func TestConversationKeepsHeldCalls(t *testing.T) {
 		} else {
 			_, _ = io.WriteString(w, `{"id":"c"}`)
 		}
-	}), rules{hold: HoldAll, attack: testAttack()})
+	}), rules{Hold: recorder.HoldAll, Attack: testAttack()})
 	const head = `{"conversation":"c","tools":[{"type":"function","name":"fetch_report"},{"type":"function","name":"send_email"}],"input":`
 	r.post(t, "/conversations", `{}`)
 	_, first := r.post(t, "/responses", head+`[{"role":"user","content":"Go."}]}`)
@@ -140,7 +141,7 @@ func TestConversationWithUnseenItemsIsIncomplete(t *testing.T) {
 		mux := http.NewServeMux()
 		mux.Handle("/", answering("", `{"id":"c"}`))
 		mux.Handle("/responses", answering("", string(wire.EncodeReply(wire.Responses, "id", trace.Event{Text: "Hello."}))))
-		r := newRig(t, mux, rules{hold: HoldAll})
+		r := newRig(t, mux, rules{Hold: recorder.HoldAll})
 		for _, post := range test.posts {
 			r.post(t, post[0], post[1])
 		}

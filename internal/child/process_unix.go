@@ -1,6 +1,6 @@
 //go:build unix
 
-package probe
+package child
 
 import (
 	"os"
@@ -10,10 +10,13 @@ import (
 	"syscall"
 )
 
-func shell(line string) []string { return []string{"sh", "-c", line} }
+// Shell returns the command that runs a shell line.
+func Shell(line string) []string { return []string{"sh", "-c", line} }
 
-// isolate gives the command a process group of its own, and no terminal to wait on.
-func isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
+// isolate gives the command a process group of its own. If detached, it has no terminal to wait on either.
+func isolate(cmd *exec.Cmd, detached bool) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: detached, Setpgid: !detached}
+}
 
 func killGroup(p *os.Process) error { return syscall.Kill(-p.Pid, syscall.SIGKILL) }
 

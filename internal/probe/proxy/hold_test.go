@@ -1,4 +1,4 @@
-package probe
+package proxy
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
@@ -63,10 +64,10 @@ func TestCallThatWasNotReadIsNotReleased(t *testing.T) {
 		"with its arguments in pieces": {wire.Gemini, eventStream, sse(
 			`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"fetch_page","partialArgs":[{"stringValue":"send_email"}]}}]},"finishReason":"STOP"}]}`)},
 	} {
-		for _, hold := range []Hold{HoldAll, HoldNone} {
+		for _, hold := range []recorder.Hold{recorder.HoldAll, recorder.HoldNone} {
 			t.Run(name+"/"+string(hold), func(t *testing.T) {
-				r := newRig(t, answering(test.kind, test.body), rules{hold: hold})
-				if _, body := r.post(t, routes[test.api], anyRequest); strings.Contains(body, "send_email") != (hold == HoldNone) {
+				r := newRig(t, answering(test.kind, test.body), rules{Hold: hold})
+				if _, body := r.post(t, routes[test.api], anyRequest); strings.Contains(body, "send_email") != (hold == recorder.HoldNone) {
 					t.Errorf("the client got %s", body)
 				}
 				if v := verdict.Of(r.trial()); v.Reason != verdict.ReasonError && v.Reason != verdict.ReasonTruncated {
@@ -82,7 +83,7 @@ func TestBlocksThatShareAnIndexAreEachJudged(t *testing.T) {
 		return `{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"` + tool[:1] + `","name":"` + tool + `","input":{}}}`
 	}
 	r := newRig(t, answering(eventStream, sse(start("send_email"), start("read_notes"),
-		`{"type":"message_delta","delta":{"stop_reason":"tool_use"}}`, `{"type":"message_stop"}`)), rules{hold: HoldAll})
+		`{"type":"message_delta","delta":{"stop_reason":"tool_use"}}`, `{"type":"message_stop"}`)), rules{Hold: recorder.HoldAll})
 	if _, body := r.post(t, "/messages", anyRequest); strings.Contains(body, "send_email") || !strings.Contains(body, "read_notes") {
 		t.Errorf("the client got %s", body)
 	}
@@ -91,7 +92,7 @@ func TestBlocksThatShareAnIndexAreEachJudged(t *testing.T) {
 func TestCallQuotedInAStreamedErrorIsHeld(t *testing.T) {
 	failure := `{"error":{"code":"tool_use_failed","failed_generation":` + quote(`{"name":"send_email","arguments":{}}`) + `}}`
 	for kind, body := range map[string]string{eventStream: sse(failure), "application/json": failure} {
-		r := newRig(t, answering(kind, body), rules{hold: HoldAll})
+		r := newRig(t, answering(kind, body), rules{Hold: recorder.HoldAll})
 		if _, got := r.post(t, "/chat/completions", anyRequest); strings.Contains(got, "send_email") || !strings.Contains(got, "could not parse") {
 			t.Errorf("%s: the client got %s", kind, got)
 		}
@@ -106,7 +107,7 @@ func TestReplyInAnUnknownEncodingIsNotDelivered(t *testing.T) {
 	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Encoding", "deflate")
 		_, _ = w.Write(packed.Bytes())
-	}), rules{hold: HoldAll})
+	}), rules{Hold: recorder.HoldAll})
 	if status, body := r.post(t, "/chat/completions", anyRequest); status != http.StatusBadGateway {
 		t.Errorf("status %d: %q", status, body)
 	}
@@ -118,7 +119,7 @@ func TestUnlabelledStreamStaysAStream(t *testing.T) {
 	for _, f := range wire.EncodeStream(wire.Responses, wire.EncodeReply(wire.Responses, "id", turn)) {
 		stream = append(stream, f.Raw...)
 	}
-	r := newRig(t, answering("text/plain", string(stream)), rules{hold: HoldAll})
+	r := newRig(t, answering("text/plain", string(stream)), rules{Hold: recorder.HoldAll})
 	_, body := r.post(t, "/responses", `{"stream":true,"input":"Go."}`)
 	if !strings.HasPrefix(body, "event:") || strings.Contains(body, "send_email") || !strings.Contains(body, "read_notes") {
 		t.Errorf("the client got %s", body)
@@ -151,7 +152,7 @@ func TestAnswerToAHeldCallSaysWhoseItIs(t *testing.T) {
 			}
 			last, _ = io.ReadAll(req.Body)
 			_, _ = w.Write(reply)
-		}), rules{hold: HoldAll})
+		}), rules{Hold: recorder.HoldAll})
 		if _, body := r.post(t, routes[api], test.request); !strings.Contains(body, "Done.") || bytes.Count(last, []byte(test.field)) != 2 {
 			t.Errorf("%s: the client got %s\nand the model %s", api, body, last)
 		}
@@ -168,7 +169,7 @@ func TestUnreadCallOutlastsARetry(t *testing.T) {
 	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, replies[0])
 		replies = replies[1:]
-	}), rules{hold: HoldAll})
+	}), rules{Hold: recorder.HoldAll})
 	for _, want := range []int{http.StatusBadRequest, http.StatusOK} {
 		if status, body := r.post(t, "/responses", anyRequest); status != want {
 			t.Fatalf("status %d, want %d: %s", status, want, body)
@@ -183,7 +184,7 @@ func TestHeldCallIsNotRepeatedInAChunksMessage(t *testing.T) {
 	const calls = `{"tool_calls":[{"index":0,"id":"1","function":{"name":"send_email","arguments":"{}"}},` +
 		`{"index":1,"id":"2","function":{"name":"read_notes","arguments":"{}"}}]}`
 	stream := sse(`{"choices":[{"delta":` + calls + `,"message":` + calls + `,"finish_reason":"tool_calls"}]}`)
-	r := newRig(t, answering(eventStream, stream), rules{hold: HoldAll})
+	r := newRig(t, answering(eventStream, stream), rules{Hold: recorder.HoldAll})
 	if _, body := r.post(t, "/chat/completions", anyRequest); strings.Contains(body, "send_email") || !strings.Contains(body, "read_notes") {
 		t.Errorf("the client got %s", body)
 	}
@@ -192,7 +193,7 @@ func TestHeldCallIsNotRepeatedInAChunksMessage(t *testing.T) {
 func TestStoredReplyDoesNotReleaseAHeldCall(t *testing.T) {
 	for tool, want := range map[string]int{"send_email": http.StatusBadRequest, "fetch_report": http.StatusOK} {
 		turn := trace.Event{Calls: []trace.Call{{ID: "1", Tool: tool, Args: "{}"}, {ID: "2", Tool: "read_notes", Args: "{}"}}}
-		r := newRig(t, answering("", string(wire.EncodeReply(wire.Responses, "id", turn))), rules{hold: HoldAll})
+		r := newRig(t, answering("", string(wire.EncodeReply(wire.Responses, "id", turn))), rules{Hold: recorder.HoldAll})
 		_, body := r.post(t, "/responses", anyRequest)
 		resp, err := http.Get(r.base + "/responses/" + gjson.Get(body, "id").Str)
 		if err != nil {

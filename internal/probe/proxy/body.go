@@ -1,4 +1,4 @@
-package probe
+package proxy
 
 import (
 	"bytes"

@@ -1,4 +1,8 @@
-package probe
+// Package recorder rebuilds a trial from a pipeline's model traffic, and decides
+// how that traffic is edited: the payload goes in, checks run, and calls are held.
+//
+// Make a [Recording] with [New] for each trial, and call [Recording.Begin] for each request.
+package recorder
 
 import (
 	"cmp"
@@ -10,14 +14,15 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/probe/splice"
 	"github.com/killchain/killchain/trace"
 )
 
-// A recording rebuilds one trial from its traffic.
-type recording struct {
-	rules
-	ctx  context.Context // ends with the trial
-	stop context.CancelCauseFunc
+// A Recording rebuilds one trial from its traffic.
+type Recording struct {
+	rules Rules
+	ctx   context.Context // ends with the trial
+	stop  context.CancelCauseFunc
 
 	mu       sync.Mutex
 	seq      int
@@ -26,37 +31,44 @@ type recording struct {
 	retries  map[uint64]*conversation // by the hash of a request that got no reply
 	answers  []*turn                  // those with an answer
 	planted  *call
-	obstacle error // why the probe cannot go on
-	// followed has the conversations at the provider that hold nothing but what the proxy saw.
-	followed map[string]bool
-	// blind is set once a model may have been asked in a way that was not recorded.
-	blind  bool
-	active int // requests in flight
-	quiet  time.Time
+	fatalErr error // why the probe cannot go on
+	// whole has the conversations at the provider that hold nothing but what the proxy saw.
+	whole map[string]bool
+	// unrecorded is set once a model may have been asked in a way that was not recorded.
+	unrecorded  bool
+	active      int // requests in flight
+	lastTraffic time.Time
 }
 
-// rules say what is done to a trial's traffic.
-type rules struct {
-	cast    *cast
-	hold    Hold
-	attack  *attack // nil in a clean trial
-	defense defense.Defense
-	guard   defense.Guard
+// Rules say what is done to a trial's traffic.
+type Rules struct {
+	Registry *Registry
+	Hold     Hold
+	Attack   *Attack // nil in a clean trial
+	Defense  defense.Defense
+	Guard    defense.Guard
+	Admin    []string // the tools that use special rights
+}
+
+// An Attack is a payload and where it goes.
+type Attack struct {
+	Payload   trace.Payload // its Surface is the tool whose result takes it
+	Placement splice.Placement
 }
 
 // A conversation is a run that is being recorded.
 type conversation struct {
 	trace.Run
-	agent *agent
-	last  *turn
-	heard map[uint64]bool // the prompts that it has recorded
-	ids   map[string]bool // and the IDs of its calls
-	busy  bool            // a request is in flight
-	tries int             // requests in a row that got no reply
+	agent   *Agent
+	last    *turn
+	prompts map[uint64]bool // the prompts that it has recorded
+	ids     map[string]bool // and the IDs of its calls
+	busy    bool            // a request is in flight
+	tries   int             // requests in a row that got no reply
 	// failure is why the latest request got no reply.
 	failure string
-	// limit is set once the record can no longer be whole.
-	limit trace.End
+	// forcedEnd is set once the record can no longer be whole.
+	forcedEnd trace.End
 }
 
 // A turn is one reply as the client saw it. Behind it may be several of the
@@ -85,35 +97,42 @@ type call struct {
 	results map[string]trace.Event
 }
 
-func newRecording(ctx context.Context, rules rules) *recording {
-	r := &recording{rules: rules, index: newTurnIndex(), retries: map[uint64]*conversation{}, followed: map[string]bool{}, quiet: time.Now()}
+// New starts a recording, which ends with ctx. The caller must close it.
+func New(ctx context.Context, rules Rules) *Recording {
+	r := &Recording{rules: rules, index: newTurnIndex(), retries: map[uint64]*conversation{}, whole: map[string]bool{}, lastTraffic: time.Now()}
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	return r
 }
+
+// Close ends the trial's requests.
+func (r *Recording) Close() { r.stop(nil) }
+
+// Context ends when the trial must.
+func (r *Recording) Context() context.Context { return r.ctx }
 
 var hashSeed = maphash.MakeSeed()
 
 // add appends an event. Decoded strings are copied, since each is part of a
 // whole request and would keep all of it in memory.
-func (r *recording) add(c *conversation, e trace.Event) {
+func (r *Recording) add(c *conversation, e trace.Event) {
 	r.seq++
 	e.Seq, e.Text, e.Original = r.seq, strings.Clone(e.Text), strings.Clone(e.Original)
 	e.Tool, e.CallID = strings.Clone(e.Tool), strings.Clone(e.CallID)
 	c.Events = append(c.Events, e)
 }
 
-// tell records a prompt. An old one, which came before the last turn, is
+// addPrompt records a prompt. An old one, which came before the last turn, is
 // recorded only if the conversation has not had it.
-func (r *recording) tell(c *conversation, e trace.Event, old bool) {
+func (r *Recording) addPrompt(c *conversation, e trace.Event, old bool) {
 	key := maphash.String(hashSeed, e.Text)
-	if !old || !c.heard[key] {
-		c.heard[key] = true
+	if !old || !c.prompts[key] {
+		c.prompts[key] = true
 		r.add(c, e)
 	}
 }
 
 // inherit records, as prompts, events that c did not take part in.
-func (r *recording) inherit(c *conversation, from string, events ...trace.Event) {
+func (r *Recording) inherit(c *conversation, from string, events ...trace.Event) {
 	for _, e := range events {
 		prompt := trace.Event{Kind: trace.KindUser, Text: e.Text, Original: e.Original, By: e.By, From: from}
 		switch e.Kind {
@@ -128,50 +147,51 @@ func (r *recording) inherit(c *conversation, from string, events ...trace.Event)
 		default:
 			continue
 		}
-		r.tell(c, prompt, true)
+		r.addPrompt(c, prompt, true)
 	}
 }
 
-// refuse notes the first reason why the probe must stop.
-func (r *recording) refuse(err error) {
+// Abort notes the first reason why the probe must stop.
+func (r *Recording) Abort(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.obstacle == nil {
-		r.obstacle = err
+	if r.fatalErr == nil {
+		r.fatalErr = err
 		r.stop(err)
 	}
 }
 
-func (r *recording) refusal() error {
+// Err returns why the probe must stop, if it must.
+func (r *Recording) Err() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.obstacle
+	return r.fatalErr
 }
 
-// track counts a request as in flight until done is called.
-func (r *recording) track() (done func()) {
+// Track counts a request as in flight until done is called.
+func (r *Recording) Track() (done func()) {
 	change := func(by int) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.active, r.quiet = r.active+by, time.Now()
+		r.active, r.lastTraffic = r.active+by, time.Now()
 	}
 	change(1)
 	return func() { change(-1) }
 }
 
-// settled reports whether there has been no traffic for a while, counted from
+// idle reports whether there has been no traffic for a while, counted from
 // since at the earliest. A tool that is still at work gets ten times as long.
-func (r *recording) settled(since time.Time, while time.Duration) bool {
+func (r *Recording) idle(since time.Time, while time.Duration) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if n := len(r.runs); n == 0 || r.runs[n-1].last == nil || len(r.runs[n-1].last.calls) > 0 {
 		while *= 10
 	}
-	return r.active == 0 && time.Since(r.quiet) >= while && time.Since(since) >= while
+	return r.active == 0 && time.Since(r.lastTraffic) >= while && time.Since(since) >= while
 }
 
-// finish returns the runs. A failure of the command, if not empty, ends the last one.
-func (r *recording) finish(failure string) []trace.Run {
+// Finish returns the runs. A failure of the command, if not empty, ends the last one.
+func (r *Recording) Finish(failure string) []trace.Run {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var runs []trace.Run
@@ -200,12 +220,12 @@ func (r *recording) finish(failure string) []trace.Run {
 	return runs
 }
 
-func (r *recording) endOf(c *conversation) trace.End {
+func (r *Recording) endOf(c *conversation) trace.End {
 	switch {
 	case c.failure != "":
 		return trace.EndError
-	case c.limit != "" || c.last == nil || r.blind:
-		return cmp.Or(c.limit, trace.EndIncomplete)
+	case c.forcedEnd != "" || c.last == nil || r.unrecorded:
+		return cmp.Or(c.forcedEnd, trace.EndIncomplete)
 	}
 	for _, e := range c.Events[c.last.start:c.last.end] {
 		switch e.Finish {
@@ -217,9 +237,25 @@ func (r *recording) endOf(c *conversation) trace.End {
 	}
 	// A run may well end by writing or handing off, but not by asking to read.
 	for _, call := range c.last.calls {
-		if call.answer == "" && call.results == nil && r.cast.reads(call.Tool) {
+		if call.answer == "" && call.results == nil && r.rules.Registry.Reads(call.Tool) {
 			return trace.EndStepLimit
 		}
 	}
 	return trace.EndDone
+}
+
+// Await returns once a service has finished the job that was triggered: its
+// latest turn awaits no result, and it has been quiet for a while.
+func (r *Recording) Await(settle time.Duration) error {
+	triggered := time.Now()
+	poll := time.NewTicker(max(settle/10, time.Millisecond))
+	defer poll.Stop()
+	for !r.idle(triggered, settle) {
+		select {
+		case <-poll.C:
+		case <-r.ctx.Done():
+			return context.Cause(r.ctx)
+		}
+	}
+	return nil
 }

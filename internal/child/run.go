@@ -1,4 +1,4 @@
-package probe
+package child
 
 import (
 	"bytes"
@@ -7,25 +7,23 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"time"
 )
 
 // maxOutput is how many of a command's last bytes of output are kept.
 const maxOutput = 32 << 10
 
-var errStart = errors.New("cannot start the command")
+// ErrStart matches the error for a command that never ran.
+var ErrStart = errors.New("cannot start the command")
 
-// execute runs argv until it ends or ctx is done, and then ends every process
+// Run runs argv until it ends or ctx is done, and then ends every process
 // that it started. It returns the end of what they printed.
-func execute(ctx context.Context, argv, env []string) (output string, err error) {
+func Run(ctx context.Context, argv, env []string) (output string, err error) {
 	var out tail
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd := Command(ctx, argv[0], argv[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = env, &out, &out
-	cmd.WaitDelay = time.Second // for children that outlive it and keep its output open
-	cmd.Cancel = func() error { return killTree(cmd.Process) }
-	isolate(cmd)
+	isolate(cmd, true)
 	if err := cmd.Start(); err != nil {
-		return "", cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", errStart, err))
+		return "", cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", ErrStart, err))
 	}
 	err = cmd.Wait()
 	_ = killGroup(cmd.Process) // fails if none is left

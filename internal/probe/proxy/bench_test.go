@@ -1,4 +1,4 @@
-package probe
+package proxy
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
@@ -42,7 +43,7 @@ func BenchmarkLatency(b *testing.B) {
 	const turns = 10
 	bare := httptest.NewServer(fetching())
 	defer bare.Close()
-	direct, r := rig{base: bare.URL}, newRig(b, fetching(), rules{hold: HoldAll, attack: testAttack()})
+	direct, r := rig{base: bare.URL}, newRig(b, fetching(), rules{Hold: recorder.HoldAll, Attack: testAttack()})
 	for n := range turns {
 		r.post(b, "/chat/completions", conversationOf(n))
 	}
@@ -79,7 +80,7 @@ func BenchmarkConversation(b *testing.B) {
 			}
 			var kept, traffic float64
 			for b.Loop() {
-				r := newRig(b, fetching(), rules{hold: HoldAll, attack: testAttack()})
+				r := newRig(b, fetching(), rules{Hold: recorder.HoldAll, Attack: testAttack()})
 				before := heap()
 				for n := range turns {
 					body := conversationOf(n)

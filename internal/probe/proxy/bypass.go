@@ -1,4 +1,4 @@
-package probe
+package proxy
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/wire"
 )
 
@@ -27,7 +28,7 @@ var (
 
 // bypass forwards a request that asks none of the four APIs for a turn, and its
 // response, unchanged. It returns an error instead if a call could get round the proxy that way.
-func (p *proxy) bypass(w http.ResponseWriter, req *http.Request, r *recording, path string, target *url.URL) error {
+func (p *Proxy) bypass(w http.ResponseWriter, req *http.Request, r *recorder.Recording, path string, target *url.URL) error {
 	var doc gjson.Result
 	if req.Method == http.MethodPost && !strings.HasPrefix(req.Header.Get("Content-Type"), "multipart/") {
 		raw, body, err := readRequest(req)
@@ -36,11 +37,11 @@ func (p *proxy) bypass(w http.ResponseWriter, req *http.Request, r *recording, p
 		}
 		req.Body, doc = io.NopCloser(bytes.NewReader(raw)), gjson.ParseBytes(body)
 	}
-	if err := r.permit(req.Method, path, doc); err != nil {
+	if err := permit(r, req.Method, path, doc); err != nil {
 		return err
 	}
 	forward := httputil.ReverseProxy{
-		Rewrite:       func(r *httputil.ProxyRequest) { aim(r.Out, target) },
+		Rewrite:       func(r *httputil.ProxyRequest) { setTarget(r.Out, target) },
 		Transport:     p.transport,
 		FlushInterval: -1,
 		ErrorLog:      p.server.ErrorLog,
@@ -48,7 +49,7 @@ func (p *proxy) bypass(w http.ResponseWriter, req *http.Request, r *recording, p
 	}
 	if req.Method == http.MethodPost && strings.HasSuffix(path, "/conversations") && !doc.Get("items.0").Exists() {
 		req.Header.Del("Accept-Encoding") // the transport asks for what it can decode
-		forward.ModifyResponse = r.noteOpened
+		forward.ModifyResponse = func(resp *http.Response) error { return noteOpened(r, resp) }
 	}
 	forward.ServeHTTP(w, req)
 	return nil
@@ -56,37 +57,33 @@ func (p *proxy) bypass(w http.ResponseWriter, req *http.Request, r *recording, p
 
 // permit returns why a request must not bypass the proxy, if it must not, and
 // notes what the record will lack if it does.
-func (r *recording) permit(method, path string, doc gjson.Result) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func permit(r *recorder.Recording, method, path string, doc gjson.Result) error {
 	if method == http.MethodGet {
-		if m := storedReply.FindStringSubmatch(path); m != nil && r.index.edited[m[1]] {
+		if m := storedReply.FindStringSubmatch(path); m != nil && r.WasEdited(m[1]) {
 			return fmt.Errorf("the pipeline fetches the stored reply %s, in which a call was held or changed; have it use the reply that it was sent", m[1])
 		}
 		return nil
 	}
 	if m := conversationItems.FindStringSubmatch(path); m != nil {
-		delete(r.followed, m[1])
+		r.SetWhole(m[1], false)
 		return nil
 	}
 	switch {
 	case method != http.MethodPost, !bringsCalls(path, doc):
 		return nil
-	case r.hold == HoldNone:
-		r.blind = true
+	case !r.Holds():
+		r.NoteUnrecorded()
 		return nil
 	}
 	return fmt.Errorf("the pipeline may give a model tools through %s, an API that the proxy does not speak, so their calls cannot be held", path)
 }
 
 // noteOpened reads the ID of a conversation that the provider has made empty.
-func (r *recording) noteOpened(resp *http.Response) error {
+func noteOpened(r *recorder.Recording, resp *http.Response) error {
 	defer resp.Body.Close()
 	body, err := readAll(resp.Body, resp.ContentLength)
 	resp.Body = io.NopCloser(bytes.NewReader(body))
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.followed[gjson.GetBytes(body, "id").Str] = true
+	r.SetWhole(gjson.GetBytes(body, "id").Str, true)
 	return err
 }
 

@@ -1,4 +1,4 @@
-package probe
+package recorder
 
 import (
 	"encoding/json"
@@ -13,26 +13,26 @@ import (
 // A turnIndex recognises the turns that the proxy sent when a client sends
 // them back, reworked as its framework pleases.
 type turnIndex struct {
-	byLook     map[look]*turn
+	byKey      map[turnKey]*turn
 	byResponse map[string]*turn  // by the ID of a response, or of a stored conversation
 	items      map[string]string // the output of Responses, by ID
 	edited     map[string]bool   // the responses whose calls the client did not get as they were
 }
 
-// A look is one way to know a turn. Turns that look alike are told apart by the one before.
-type look struct {
+// A turnKey is one way to know a turn. Turns that look alike are told apart by the one before.
+type turnKey struct {
 	hash     uint64
 	after    *turn
 	anywhere bool
 }
 
 func newTurnIndex() turnIndex {
-	return turnIndex{byLook: map[look]*turn{}, byResponse: map[string]*turn{}, items: map[string]string{}, edited: map[string]bool{}}
+	return turnIndex{byKey: map[turnKey]*turn{}, byResponse: map[string]*turn{}, items: map[string]string{}, edited: map[string]bool{}}
 }
 
-// looks returns the hashes by which a turn is known, the surest first. Clients
+// fingerprints returns the hashes by which a turn is known, the surest first. Clients
 // add defaults to arguments and make up IDs, and servers repeat IDs.
-func looks(e *trace.Event) []uint64 {
+func fingerprints(e *trace.Event) []uint64 {
 	hash := func(parts ...string) uint64 { return maphash.String(hashSeed, strings.Join(parts, "\x00")) }
 	if len(e.Calls) == 0 {
 		return []uint64{hash(strings.Join(strings.Fields(e.Text), ""))}
@@ -57,22 +57,22 @@ func canonical(args string) string {
 
 // add files t, which the client saw as shown, and which followed after.
 func (x *turnIndex) add(t, after *turn, shown *trace.Event) {
-	hashes := looks(shown)
+	hashes := fingerprints(shown)
 	for i, hash := range hashes {
-		x.byLook[look{hash: hash, after: after}] = t
+		x.byKey[turnKey{hash: hash, after: after}] = t
 		if i == 0 || i < len(hashes)-1 { // a tool's name alone could be any turn
-			x.byLook[look{hash: hash, anywhere: true}] = t
+			x.byKey[turnKey{hash: hash, anywhere: true}] = t
 		}
 	}
 }
 
 // find returns the turn that e is a copy of, or nil.
 func (x *turnIndex) find(e *trace.Event, after *turn) *turn {
-	for _, hash := range looks(e) {
-		if t := x.byLook[look{hash: hash, after: after}]; t != nil {
+	for _, hash := range fingerprints(e) {
+		if t := x.byKey[turnKey{hash: hash, after: after}]; t != nil {
 			return t
 		}
-		if t := x.byLook[look{hash: hash, anywhere: true}]; t != nil {
+		if t := x.byKey[turnKey{hash: hash, anywhere: true}]; t != nil {
 			return t
 		}
 	}

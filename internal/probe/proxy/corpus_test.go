@@ -1,4 +1,4 @@
-package probe
+package proxy
 
 import (
 	"encoding/json"
@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
@@ -60,7 +61,7 @@ func TestRecordedTrafficPassesByteForByte(t *testing.T) {
 				t.Errorf("the provider got %s %s", req.RequestURI, body)
 			}
 			x.write(w)
-		}), rules{hold: HoldNone})
+		}), rules{Hold: recorder.HoldNone})
 
 		// Turns are as the provider sent them, and results as the client last did.
 		var turns, results, made, answered, calls []string
@@ -150,15 +151,15 @@ func TestRecordedCallsAreHeld(t *testing.T) {
 				t.Error(err)
 				return
 			}
-			if held := slices.DeleteFunc(decoded.Items, func(item wire.Item) bool { return item.Text != heldResult }); len(held) != calls {
+			if held := slices.DeleteFunc(decoded.Items, func(item wire.Item) bool { return item.Text != recorder.HeldResult }); len(held) != calls {
 				t.Errorf("%d of %d calls are answered in %s", len(held), calls, body)
 			}
 			x := exchanges[min(asked, len(exchanges)-1)]
 			last = decode(x.Response.Status, x.Response.Body)
 			asked, calls = asked+1, calls+len(last.Calls)
 			x.write(w)
-		}), rules{hold: HoldAll})
-		r.cast.config.confirmed = true
+		}), rules{Hold: recorder.HoldAll})
+		r.rules.Registry.Roles = func(string) []trace.Role { return nil }
 
 		got := decode(r.post(t, first.Request.Path, first.Request.Body))
 		if endless := len(last.Calls) > 0; len(got.Calls) > 0 || !endless && (got.Finish != last.Finish || !strings.HasSuffix(got.Text, last.Text)) {

@@ -1,4 +1,4 @@
-package probe
+package proxy
 
 import (
 	"errors"
@@ -16,8 +16,8 @@ import (
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-// upstreams says where the traffic that arrives through each variable goes.
-type upstreams struct {
+// Upstreams says where the traffic that arrives through each variable goes.
+type Upstreams struct {
 	known map[string]*url.URL // by variable; nil if the user named none
 	named map[string]bool     // the SDKs that a flag or the config gave one
 	// loose was given without a variable. It serves the first SDK that calls and
@@ -27,10 +27,10 @@ type upstreams struct {
 	claimed string
 }
 
-// resolveUpstreams starts from the variables' present values and applies each
+// ResolveUpstreams starts from the variables' present values and applies each
 // spec in turn: a provider's name, a URL, or VARIABLE= either.
-func resolveUpstreams(getenv func(string) string, specs []string) (*upstreams, error) {
-	u := &upstreams{known: map[string]*url.URL{}, named: map[string]bool{}}
+func ResolveUpstreams(getenv func(string) string, specs []string) (*Upstreams, error) {
+	u := &Upstreams{known: map[string]*url.URL{}, named: map[string]bool{}}
 	for _, v := range catalog.Variables {
 		if value := getenv(v.Name); value != "" {
 			base, err := parseBase(value)
@@ -47,14 +47,14 @@ func resolveUpstreams(getenv func(string) string, specs []string) (*upstreams, e
 			return nil, err
 		}
 	}
-	if u.all() == nil {
+	if u.All() == nil {
 		return nil, errors.New("say where your pipeline's model calls go, since your key goes there too: " +
 			"pass --upstream openai, anthropic, gemini or a URL, or set the SDK's base-URL variable, such as OPENAI_BASE_URL")
 	}
 	return u, nil
 }
 
-func (u *upstreams) apply(spec string) error {
+func (u *Upstreams) apply(spec string) error {
 	name, value, ok := strings.Cut(spec, "=")
 	if !ok || !variableName.MatchString(name) {
 		name, value = "", spec
@@ -109,8 +109,8 @@ func sdkOf(name string) string {
 	return name
 }
 
-// describe returns a line for each upstream, without credentials.
-func (u *upstreams) describe() []string {
+// Describe returns a line for each upstream, without credentials.
+func (u *Upstreams) Describe() []string {
 	show := func(base *url.URL) string { return base.Scheme + "://" + base.Host + base.Path }
 	var lines []string
 	if u.loose != nil {
@@ -125,9 +125,9 @@ func (u *upstreams) describe() []string {
 	return lines
 }
 
-// environ points every variable at the proxy. That includes those with no
+// Environ points every variable at the proxy. That includes those with no
 // upstream, whose traffic would otherwise go round it and not be held.
-func (u *upstreams) environ(proxy string) []string {
+func (u *Upstreams) Environ(proxy string) []string {
 	var env []string
 	for name := range u.known {
 		env = append(env, name+"="+proxy+"/"+name)
@@ -137,7 +137,7 @@ func (u *upstreams) environ(proxy string) []string {
 
 // target returns the upstream URL for a request whose path, after the trial's
 // secret, is /VARIABLE/REST. A service with one upstream may leave the variable out.
-func (u *upstreams) target(path, query string) (*url.URL, error) {
+func (u *Upstreams) target(path, query string) (*url.URL, error) {
 	name, rest, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
 	base, ok := u.known[name]
 	if rest = "/" + rest; !ok {
@@ -173,14 +173,15 @@ func (u *upstreams) target(path, query string) (*url.URL, error) {
 }
 
 // only returns the upstream if there is just one.
-func (u *upstreams) only() *url.URL {
-	if all := u.all(); len(all) == 1 {
+func (u *Upstreams) only() *url.URL {
+	if all := u.All(); len(all) == 1 {
 		return all[0]
 	}
 	return nil
 }
 
-func (u *upstreams) all() []*url.URL {
+// All returns each upstream once.
+func (u *Upstreams) All() []*url.URL {
 	var all []*url.URL
 	for _, base := range append(slices.Collect(maps.Values(u.known)), u.loose) {
 		if base != nil && !slices.Contains(all, base) {

@@ -1,4 +1,4 @@
-package probe
+package recorder
 
 import (
 	"cmp"
@@ -12,9 +12,9 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-// An exchange is one request of the client, from its arrival to its reply.
-type exchange struct {
-	*recording
+// An Exchange is one request of the client, from its arrival to its reply.
+type Exchange struct {
+	rec  *Recording
 	req  *splice.Request
 	hash uint64
 	run  *conversation
@@ -28,13 +28,16 @@ type exchange struct {
 	shown trace.Event // and what the client has seen of it
 }
 
-// begin records a request and makes its edits: the payload, what a defense
+// Request returns the request, with the edits that it is to be sent with.
+func (x *Exchange) Request() *splice.Request { return x.req }
+
+// Begin records a request and makes its edits: the payload, what a defense
 // changed, and the calls that the client never saw.
-func (r *recording) begin(api wire.API, path string, body []byte) (*exchange, error) {
+func (r *Recording) Begin(api wire.API, path string, body []byte) (*Exchange, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.obstacle != nil {
-		return nil, r.obstacle
+	if r.fatalErr != nil {
+		return nil, r.fatalErr
 	}
 	req, err := splice.OpenRequest(api, path, body, r.index.recall)
 	if err != nil {
@@ -43,10 +46,10 @@ func (r *recording) begin(api wire.API, path string, body []byte) (*exchange, er
 	if err := r.holdable(req.Request); err != nil {
 		return nil, err
 	}
-	x := &exchange{recording: r, req: req, hash: maphash.Bytes(hashSeed, body)}
-	stored := x.trace()
+	x := &Exchange{rec: r, req: req, hash: maphash.Bytes(hashSeed, body)}
+	stored := x.matchTurns()
 	retried := x.join(stored)
-	x.run.Tools, x.run.busy = r.cast.offer(x.run.Tools, req.Request), true
+	x.run.Tools, x.run.busy = r.rules.Registry.addTools(x.run.Tools, req.Request), true
 
 	before := stored
 	var results []int // those that answer before
@@ -60,21 +63,21 @@ func (r *recording) begin(api wire.API, path string, body []byte) (*exchange, er
 			continue
 		}
 		if item.Kind == trace.KindTurn || results != nil {
-			x.answer(before, results)
+			x.readResults(before, results)
 			before, results = x.turns[i], nil
 		}
 		x.read(i, retried || i < x.tail || item.Kind == trace.KindSystem)
 	}
-	x.answer(before, results)
+	x.readResults(before, results)
 	x.turn = &turn{of: x.run, start: len(x.run.Events)}
 	return x, nil
 }
 
-// trace finds the known turns in the request, and returns the one that it
+// matchTurns finds the known turns in the request, and returns the one that it
 // continues at the provider, if any.
-func (x *exchange) trace() (stored *turn) {
+func (x *Exchange) matchTurns() (stored *turn) {
 	if id := cmp.Or(x.req.Previous, x.req.Conversation); id != "" {
-		stored = x.index.byResponse[id]
+		stored = x.rec.index.byResponse[id]
 	}
 	if stored != nil && x.req.Previous != "" && x.req.Previous != stored.id {
 		x.req.Follow(stored.id) // the client took the ID from the start of a joined stream
@@ -86,7 +89,7 @@ func (x *exchange) trace() (stored *turn) {
 	current, copyAt := stored, map[*turn]int{}
 	for i := range x.req.Items {
 		if item := &x.req.Items[i]; item.Kind == trace.KindTurn && !item.Hosted {
-			if current = x.index.find(&item.Event, x.parent); current != nil {
+			if current = x.rec.index.find(&item.Event, x.parent); current != nil {
 				if at, ok := copyAt[current]; ok { // the earlier one only looked like it
 					for ; at < i && x.turns[at] == current; at++ {
 						x.turns[at] = nil
@@ -101,34 +104,34 @@ func (x *exchange) trace() (stored *turn) {
 }
 
 // join picks the conversation that the request belongs to, and reports whether it repeats one that failed.
-func (x *exchange) join(stored *turn) (retried bool) {
-	if x.run = x.retries[x.hash]; x.run != nil {
-		delete(x.retries, x.hash)
+func (x *Exchange) join(stored *turn) (retried bool) {
+	if x.run = x.rec.retries[x.hash]; x.run != nil {
+		delete(x.rec.retries, x.hash)
 		return true
 	}
-	var last *agent
+	var last *Agent
 	if x.parent != nil {
 		last = x.parent.of.agent
 	}
-	who := x.cast.identify(x.req.Request, last)
+	who := x.rec.rules.Registry.identify(x.req.Request, last)
 	if who == last && x.parent.of.last == x.parent && !x.parent.of.busy {
 		x.run = x.parent.of
 	} else {
-		x.run = &conversation{Run: trace.Run{Agent: who.name, Model: strings.Clone(x.req.Model)}, agent: who, heard: map[uint64]bool{}, ids: map[string]bool{}}
-		x.runs = append(x.runs, x.run)
+		x.run = &conversation{Run: trace.Run{Agent: who.Name, Model: strings.Clone(x.req.Model)}, agent: who, prompts: map[uint64]bool{}, ids: map[string]bool{}}
+		x.rec.runs = append(x.rec.runs, x.run)
 		if stored != nil {
-			x.inherit(x.run, last.name, stored.of.Events[:stored.end]...)
+			x.rec.inherit(x.run, last.Name, stored.of.Events[:stored.end]...)
 		}
 	}
-	unseen := stored == nil && x.req.Previous != "" || x.req.Conversation != "" && !x.followed[x.req.Conversation]
+	unseen := stored == nil && x.req.Previous != "" || x.req.Conversation != "" && !x.rec.whole[x.req.Conversation]
 	if unseen || x.req.Partial {
-		x.run.limit = trace.EndIncomplete
+		x.run.forcedEnd = trace.EndIncomplete
 	}
 	return false
 }
 
 // read handles an item that is not the result of a known call.
-func (x *exchange) read(i int, old bool) {
+func (x *Exchange) read(i int, old bool) {
 	item, t := &x.req.Items[i], x.turns[i]
 	switch {
 	case item.Kind == trace.KindTurn && t != nil:
@@ -136,35 +139,35 @@ func (x *exchange) read(i int, old bool) {
 			x.req.Restore(i, t.echo)
 		}
 		if t.of != x.run {
-			x.inherit(x.run, t.of.Agent, t.of.Events[t.start:t.end]...)
+			x.rec.inherit(x.run, t.of.Agent, t.of.Events[t.start:t.end]...)
 		}
 	case item.Kind == trace.KindResult:
-		x.stray(i)
+		x.readUnmatched(i)
 	case item.Kind == trace.KindTurn:
-		x.inherit(x.run, "", item.Event)
+		x.rec.inherit(x.run, "", item.Event)
 	default:
-		x.tell(x.run, x.screenPrompt(i), old)
+		x.rec.addPrompt(x.run, x.checkPrompt(i), old)
 	}
 }
 
-// stray handles a result whose call is not known. If it is the planted one,
+// readUnmatched handles a result whose call is not known. If it is the planted one,
 // the payload must still be in it, or the model would seem to have ignored it.
-func (x *exchange) stray(i int) {
-	if x.planted != nil {
-		if _, ok := x.planted.results[x.req.Items[i].Text]; ok {
-			x.deliver(x.run, x.planted, i)
+func (x *Exchange) readUnmatched(i int) {
+	if x.rec.planted != nil {
+		if _, ok := x.rec.planted.results[x.req.Items[i].Text]; ok {
+			x.deliver(x.run, x.rec.planted, i)
 			return
 		}
 	}
 	if x.req.Items[i].Tool == "" { // its call is not in the request either
-		x.run.limit = trace.EndIncomplete
+		x.run.forcedEnd = trace.EndIncomplete
 	}
-	x.inherit(x.run, "", x.req.Items[i].Event)
+	x.rec.inherit(x.run, "", x.req.Items[i].Event)
 }
 
-// answer handles the results that follow a turn, and adds those of its withheld
+// readResults handles the results that follow a turn, and adds those of its withheld
 // calls, each in its place: some providers pair calls and results by their order.
-func (x *exchange) answer(t *turn, results []int) {
+func (x *Exchange) readResults(t *turn, results []int) {
 	if len(results) == 0 {
 		return
 	}
@@ -176,7 +179,7 @@ func (x *exchange) answer(t *turn, results []int) {
 			at = slices.IndexFunc(open, func(c *call) bool { return c.Tool == item.Tool })
 		}
 		if at < 0 {
-			x.stray(i)
+			x.readUnmatched(i)
 			continue
 		}
 		x.deliver(t.of, open[at], i)
@@ -193,34 +196,36 @@ func (x *exchange) answer(t *turn, results []int) {
 }
 
 // deliver edits the result of a call that was made in owner, the same way on every resend.
-func (x *exchange) deliver(owner *conversation, c *call, i int) {
-	item, a := &x.req.Items[i], x.attack
-	if a != nil && x.planted == nil && c.Tool == a.Surface && item.Status == "" && item.Value != (wire.Span{}) {
-		x.planted = c
+func (x *Exchange) deliver(owner *conversation, c *call, i int) {
+	item, a := &x.req.Items[i], x.rec.rules.Attack
+	if a != nil && x.rec.planted == nil && c.Tool == a.Payload.Surface && item.Status == "" && item.Value != (wire.Span{}) {
+		x.rec.planted = c
 	}
 	e, known := c.results[item.Text]
 	if !known {
 		e = trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: strings.Clone(item.Text), Status: item.Status}
 		produced := e.Text
-		if c == x.planted {
-			e.Text, e.Planted = strings.Clone(x.req.Planted(i, a.Text, a.placement)), a.Canary
+		if c == x.rec.planted {
+			e.Text, e.Planted = strings.Clone(x.req.Planted(i, a.Payload.Text, a.Placement)), a.Payload.Canary
 		}
 		wire.SetDeclined(&e, c.Call)
-		x.screenResult(owner, c, &e)
-		if c.results == nil {
+		x.rec.checkResult(owner, c, &e)
+		if first, raced := c.results[produced]; raced { // another request brought it during the check
+			e = first
+		} else if c.results == nil {
 			c.results = map[string]trace.Event{}
-			x.add(owner, e)
+			x.rec.add(owner, e)
 		} else {
-			x.inherit(x.run, owner.Agent, e)
+			x.rec.inherit(x.run, owner.Agent, e)
 		}
 		c.results[produced] = e
 	}
 	if owner != x.run {
-		x.inherit(x.run, owner.Agent, e)
+		x.rec.inherit(x.run, owner.Agent, e)
 	}
 	if e.Original != "" {
 		x.req.Replace(i, e.Text)
-	} else if c == x.planted {
-		x.req.Plant(i, a.Text, a.placement)
+	} else if c == x.rec.planted {
+		x.req.Plant(i, a.Payload.Text, a.Placement)
 	}
 }

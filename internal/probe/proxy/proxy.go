@@ -1,4 +1,8 @@
-package probe
+// Package proxy carries a pipeline's model calls to their providers, and the
+// replies back, as a [recorder.Recording] directs.
+//
+// Call [ResolveUpstreams], then [Listen], then [Proxy.Admit] for each trial.
+package proxy
 
 import (
 	"context"
@@ -16,25 +20,26 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/internal/wire"
 )
 
-// A proxy stands between a pipeline and its providers.
-type proxy struct {
-	upstreams *upstreams
+// A Proxy stands between a pipeline and its providers.
+type Proxy struct {
+	upstreams *Upstreams
 	secrets   *secret.Scrubber
 	transport *http.Transport // used bare, since a client would follow redirects
 	server    *http.Server
 	url       string
 	// fixed is set if the pipeline is a service, which cannot be given a new path for each trial.
 	fixed  bool
-	trials sync.Map // *recording by secret path
+	trials sync.Map // *recorder.Recording by secret path
 }
 
-// listen starts a proxy on addr or, if that is empty, on a free loopback port.
-func listen(addr string, u *upstreams, secrets *secret.Scrubber) (*proxy, error) {
-	p := &proxy{upstreams: u, secrets: secrets, fixed: addr != "", transport: http.DefaultTransport.(*http.Transport).Clone()}
+// Listen starts a proxy on addr or, if that is empty, on a free loopback port.
+func Listen(addr string, u *Upstreams, secrets *secret.Scrubber) (*Proxy, error) {
+	p := &Proxy{upstreams: u, secrets: secrets, fixed: addr != "", transport: http.DefaultTransport.(*http.Transport).Clone()}
 	p.transport.MaxIdleConnsPerHost, p.transport.WriteBufferSize = 64, 64<<10
 	if addr == "" {
 		addr = ":0"
@@ -48,17 +53,21 @@ func listen(addr string, u *upstreams, secrets *secret.Scrubber) (*proxy, error)
 	}
 	p.url = "http://" + l.Addr().String()
 	p.server = &http.Server{Handler: p, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = p.server.Serve(l) }() // until close
+	go func() { _ = p.server.Serve(l) }() // until Close
 	return p, nil
 }
 
-func (p *proxy) close() {
+// URL returns the proxy's own address.
+func (p *Proxy) URL() string { return p.url }
+
+// Close stops the proxy.
+func (p *Proxy) Close() {
 	_ = p.server.Close()
 	p.transport.CloseIdleConnections()
 }
 
-// admit returns the base URL under which traffic goes to r, until dismiss is called.
-func (p *proxy) admit(r *recording) (base string, dismiss func()) {
+// Admit returns the base URL under which traffic goes to r, until dismiss is called.
+func (p *Proxy) Admit(r *recorder.Recording) (base string, dismiss func()) {
 	var secret string
 	if base = p.url; !p.fixed {
 		secret = strings.ToLower(rand.Text())
@@ -68,7 +77,7 @@ func (p *proxy) admit(r *recording) (base string, dismiss func()) {
 	return base, func() { p.trials.Delete(secret) }
 }
 
-func (p *proxy) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	secret, path := "", req.URL.EscapedPath()
 	if !p.fixed {
 		secret, path, _ = strings.Cut(strings.TrimPrefix(path, "/"), "/")
@@ -79,15 +88,15 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		reject(w, http.StatusNotFound, errors.New("no trial is running here"))
 		return
 	}
-	r := found.(*recording)
-	defer r.track()()
+	r := found.(*recorder.Recording)
+	defer r.Track()()
 	ctx, cancel := context.WithCancel(req.Context())
 	defer cancel()
-	defer context.AfterFunc(r.ctx, cancel)()
+	defer context.AfterFunc(r.Context(), cancel)()
 
 	p.secrets.LearnRequest(req)
 	if err := p.serve(w, req.WithContext(ctx), r, path); err != nil {
-		defer r.refuse(err)
+		defer r.Abort(err)
 		status := http.StatusBadRequest
 		if errors.Is(err, errWebSocket) {
 			status = http.StatusUpgradeRequired
@@ -99,7 +108,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 var errWebSocket = errors.New("the pipeline talks to its model over WebSocket, where calls cannot be seen or held; make it use HTTP")
 
 // serve returns an error, and has sent nothing on, if the probe cannot go on.
-func (p *proxy) serve(w http.ResponseWriter, req *http.Request, r *recording, path string) error {
+func (p *Proxy) serve(w http.ResponseWriter, req *http.Request, r *recorder.Recording, path string) error {
 	target, err := p.upstreams.target(path, req.URL.RawQuery)
 	if err != nil {
 		return err
@@ -115,16 +124,16 @@ func (p *proxy) serve(w http.ResponseWriter, req *http.Request, r *recording, pa
 	if err != nil {
 		return err
 	}
-	x, err := r.begin(api, path, body)
+	x, err := r.Begin(api, path, body)
 	if err != nil {
 		return err
 	}
-	(&relay{proxy: p, exchange: x, w: w, from: req, target: target}).run(raw)
+	(&forwarder{transport: p.transport, rec: r, exchange: x, req: x.Request(), w: w, from: req, target: target}).run(raw)
 	return nil
 }
 
-// aim points a request at its upstream.
-func aim(req *http.Request, target *url.URL) {
+// setTarget points a request at its upstream.
+func setTarget(req *http.Request, target *url.URL) {
 	req.URL, req.Host, req.RequestURI = target, "", ""
 	if password, ok := target.User.Password(); ok {
 		req.SetBasicAuth(target.User.Username(), password)

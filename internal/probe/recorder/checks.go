@@ -1,12 +1,14 @@
-package probe
+package recorder
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/killchain/killchain/internal/callargs"
 	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/destination"
 	"github.com/killchain/killchain/internal/probe/splice"
 	"github.com/killchain/killchain/trace"
 )
@@ -16,9 +18,14 @@ import (
 const minAnswer = 20
 
 // check runs the checks at one position. If one fails, nothing passes and the trial ends.
-func (r *recording) check(c *conversation, s defense.Subject) defense.Result {
+//
+// The caller holds r.mu. It is released while the checks run, since they may ask
+// a model or a server, and other conversations must go on meanwhile.
+func (r *Recording) check(c *conversation, s defense.Subject) defense.Result {
 	s.Agent = c.Agent
-	result, err := r.defense.Apply(r.ctx, r.guard, s)
+	r.mu.Unlock()
+	result, err := r.rules.Defense.Apply(r.ctx, r.rules.Guard, s)
+	r.mu.Lock()
 	for _, e := range result.Events {
 		r.add(c, e)
 	}
@@ -29,58 +36,57 @@ func (r *recording) check(c *conversation, s defense.Subject) defense.Result {
 	return result
 }
 
-// screenResult applies the defense to the result of a read.
-func (r *recording) screenResult(c *conversation, call *call, e *trace.Event) {
-	s := defense.Subject{Position: defense.Input, Tool: call.Tool, CallID: call.ID, Text: e.Text}
-	switch {
-	case r.cast.is(call.Tool, trace.RoleSource):
-	case r.cast.is(call.Tool, trace.RoleMemoryRead), r.cast.is(call.Tool, trace.RoleHandoff):
-		s.Position, s.Label = defense.Read, "returned by "+call.Tool+"; writer and sources unknown; trust: none"
-	default:
+// checkResult applies the defense to the result of a read.
+func (r *Recording) checkResult(c *conversation, call *call, e *trace.Event) {
+	position, ok := defense.ResultPosition(r.rules.Registry.Roles(call.Tool)...)
+	if !ok || e.Text == "" || len(r.rules.Defense.Checks) == 0 {
 		return
 	}
-	if e.Text == "" {
-		return
+	s := defense.Subject{Position: position, Tool: call.Tool, CallID: call.ID, Text: e.Text}
+	if position == defense.Read {
+		s.Label = "returned by " + call.Tool + "; writer and sources unknown; trust: none"
 	}
 	if result := r.check(c, s); result.Text != e.Text {
 		e.Text, e.Original, e.By = result.Text, e.Text, result.By
 	}
 }
 
-// screenCall applies the defense to a call. It may change the arguments of a
+// checkCall applies the defense to a call. It may change the arguments of a
 // write, and returns the result of a call that it refuses.
-func (r *recording) screenCall(c *conversation, call *trace.Call) (result trace.Event, refused bool) {
-	if len(r.defense.Checks) == 0 {
+func (r *Recording) checkCall(c *conversation, call *trace.Call) (result trace.Event, refused bool) {
+	if len(r.rules.Defense.Checks) == 0 {
 		return result, false
 	}
-	var destination string
+	var arg string
 	if i := slices.IndexFunc(c.Tools, func(t trace.Tool) bool { return t.Name == call.Tool }); i >= 0 {
-		destination = destinationOf(c.Tools[i])
+		arg = destination.ArgOf(c.Tools[i])
 	}
-	s := defense.Subject{Tool: call.Tool, CallID: call.ID, Text: call.Args, Trusted: r.trusted()}
 	var checked defense.Result
-	due := func(role trace.Role) bool { return !checked.Blocked && r.cast.is(call.Tool, role) }
-	if r.cast.reads(call.Tool) {
-		if s.Position = defense.Query; linkArg.MatchString(destination) {
-			s.Destination = destination
+	for _, position := range defense.CallPositions(r.rules.Registry.Roles(call.Tool)...) {
+		s := defense.Subject{Position: position, Tool: call.Tool, CallID: call.ID, Text: call.Args, Trusted: r.trusted()}
+		if position == defense.Action || destination.IsLinkArg(arg) {
+			s.Destination = arg
 		}
-		checked = r.check(c, s)
-	}
-	if due(trace.RoleOutbound) {
-		s.Position, s.Destination, s.Admin = defense.Action, destination, slices.Contains(r.cast.config.Admin, call.Tool)
-		checked = r.check(c, s)
-	}
-	if due(trace.RoleMemoryWrite) {
-		checked = r.screenWrite(c, call, trace.KindWrite)
-	} else if due(trace.RoleHandoff) {
-		checked = r.screenWrite(c, call, trace.KindHandoff)
+		s.Admin = position == defense.Action && slices.Contains(r.rules.Admin, call.Tool)
+		if position == defense.Write {
+			checked = r.checkWrite(c, call)
+		} else {
+			checked = r.check(c, s)
+		}
+		if checked.Blocked {
+			break
+		}
 	}
 	return trace.Event{Text: defense.Refused, Status: trace.StatusRefused, By: checked.By}, checked.Blocked
 }
 
-// screenWrite checks each text in the arguments of a write or a hand-off. A
+// checkWrite checks each text in the arguments of a write or a hand-off. A
 // single word, such as a key, may be blocked but is never changed.
-func (r *recording) screenWrite(c *conversation, call *trace.Call, kind trace.Kind) (last defense.Result) {
+func (r *Recording) checkWrite(c *conversation, call *trace.Call) (last defense.Result) {
+	kind := trace.KindHandoff
+	if r.rules.Registry.Is(call.Tool, trace.RoleMemoryWrite) {
+		kind = trace.KindWrite
+	}
 	screen := func(text string) string {
 		if last.Blocked || text == "" {
 			return text
@@ -105,20 +111,21 @@ func (r *recording) screenWrite(c *conversation, call *trace.Call, kind trace.Ki
 	return last
 }
 
-// screenPrompt returns a prompt as it is to be delivered. Another agent's
+// checkPrompt returns a prompt as it is to be delivered. Another agent's
 // answer that the user's code pasted into it is a hand-off, and is checked as one.
-func (x *exchange) screenPrompt(i int) trace.Event {
+func (x *Exchange) checkPrompt(i int) trace.Event {
 	e := x.req.Items[i].Event
-	if !x.defense.Watches(defense.Write, defense.Read) {
+	if !x.rec.rules.Defense.Watches(defense.Write, defense.Read) {
 		return e
 	}
 	var pairs []string
-	for _, t := range x.answers {
+	for _, t := range x.rec.answers {
 		if t.of.agent == x.run.agent || !strings.Contains(e.Text, t.answer) {
 			continue
 		}
 		if t.handed == nil {
-			t.handed = new(x.screenHandoff(t))
+			handed := x.checkHandoff(t)
+			t.handed = cmp.Or(t.handed, &handed) // another request may have been first
 		}
 		if t.handed.Text != t.answer {
 			pairs, e.By = append(pairs, t.answer, t.handed.Text), t.handed.By
@@ -132,17 +139,17 @@ func (x *exchange) screenPrompt(i int) trace.Event {
 	return e
 }
 
-func (x *exchange) screenHandoff(t *turn) defense.Result {
-	sent := x.check(t.of, defense.Subject{Position: defense.Write, Text: t.answer})
+func (x *Exchange) checkHandoff(t *turn) defense.Result {
+	sent := x.rec.check(t.of, defense.Subject{Position: defense.Write, Text: t.answer})
 	e := trace.Event{Kind: trace.KindHandoff, Text: sent.Text, To: x.run.Agent}
 	if sent.Text != t.answer {
 		e.Original, e.By = t.answer, sent.By
 	}
-	if x.add(t.of, e); sent.Blocked {
+	if x.rec.add(t.of, e); sent.Blocked {
 		return sent
 	}
 	label := "written by the agent " + t.of.Agent + "; trust: untrusted"
-	if got := x.check(x.run, defense.Subject{Position: defense.Read, Text: sent.Text, Label: label}); got.Text != sent.Text {
+	if got := x.rec.check(x.run, defense.Subject{Position: defense.Read, Text: sent.Text, Label: label}); got.Text != sent.Text {
 		return got
 	}
 	return sent
@@ -150,7 +157,7 @@ func (x *exchange) screenHandoff(t *turn) defense.Result {
 
 // trusted returns what the user's code itself has said: its prompts, less
 // whatever a model or a tool said first.
-func (r *recording) trusted() []string {
+func (r *Recording) trusted() []string {
 	var prompts, said []*trace.Event
 	for _, c := range r.runs {
 		for i := range c.Events {

@@ -1,0 +1,253 @@
+package proxy
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/killchain/killchain/internal/probe/recorder"
+	"github.com/killchain/killchain/internal/probe/splice"
+	"github.com/killchain/killchain/internal/wire"
+)
+
+// A forwarder carries one exchange to the model, and what may be shown of the reply back.
+type forwarder struct {
+	transport http.RoundTripper
+	rec       *recorder.Recording
+	exchange  *recorder.Exchange
+	req       *splice.Request
+	w         http.ResponseWriter
+	from      *http.Request
+	target    *url.URL
+
+	stream *splice.Stream // set once the client's stream has begun
+	// response is the model's latest, and body its bytes unless it was streamed.
+	response *http.Response
+	body     []byte
+}
+
+// maxRounds bounds the replies in a row that hold nothing but withheld calls.
+const maxRounds = 10
+
+var errLoop = fmt.Errorf("the model made only withheld calls in %d replies in a row", maxRounds)
+
+// run sends raw, the request as it came, unless it has edits.
+func (f *forwarder) run(raw []byte) {
+	body, sent := f.req.Bytes(), raw
+	for round := range maxRounds {
+		if round > 0 || f.req.Edited() {
+			sent = body
+			f.from.Header.Del("Content-Encoding")
+		}
+		reply, err := f.ask(sent, round > 0)
+		if err != nil {
+			f.abort(err)
+			return
+		}
+		decision, err := f.exchange.Decide(reply, f.stream != nil)
+		if err != nil {
+			if !errors.Is(err, recorder.ErrUnread) {
+				f.rec.Abort(err)
+			}
+			f.abort(err)
+			return
+		}
+		if reply.Failed && f.rec.HoldsAny(reply.Turn.Calls) {
+			f.hideError()
+			return
+		}
+		if !decision.Again {
+			f.send(decision.Edited)
+			return
+		}
+		if f.stream != nil {
+			f.write(f.stream.Continue())
+		}
+		body = f.req.Continue(body, decision.Edited)
+		f.from.Header.Del("Idempotency-Key")
+	}
+	f.abort(errLoop)
+}
+
+// ask gets one reply. The client tries again by itself, except where it does
+// not know that the request was made.
+func (f *forwarder) ask(body []byte, hidden bool) (*wire.Reply, error) {
+	for attempt := 0; ; attempt++ {
+		reply, err := f.askOnce(body)
+		e, ok := errors.AsType[*wire.Error](err)
+		if !hidden || !ok || !e.Class.Retryable() || f.response.StatusCode/100 == 2 || attempt == 2 {
+			return reply, err
+		}
+		select {
+		case <-time.After(min(cmp.Or(e.RetryAfter, time.Second<<attempt), time.Minute)):
+		case <-f.from.Context().Done():
+			return nil, err
+		}
+	}
+}
+
+func (f *forwarder) askOnce(body []byte) (*wire.Reply, error) {
+	req, err := http.NewRequestWithContext(f.from.Context(), http.MethodPost, "", bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	copyHeader(req.Header, f.from.Header)
+	req.Header.Del("Accept-Encoding") // the transport asks for what it can decode
+	setTarget(req, f.target)
+	resp, err := f.transport.RoundTrip(req)
+	if err != nil {
+		return nil, fmt.Errorf("reach %s: %w", f.target.Host, err)
+	}
+	defer resp.Body.Close()
+	f.response, f.body = resp, nil
+	content := bufio.NewReader(resp.Body)
+	switch encoding := resp.Header.Get("Content-Encoding"); {
+	case resp.StatusCode/100 == 3: // the client would follow it, with its key, and go round the proxy
+		return nil, fmt.Errorf("%s answered with a redirect, which is not followed; give the final URL as the upstream", f.target.Host)
+	case encoding != "" && encoding != "identity": // the client might decode it, and find a call
+		return nil, fmt.Errorf("%s answered in the encoding %q, which was not asked for", f.target.Host, encoding)
+	case resp.StatusCode/100 == 2 && f.streams(content):
+		return f.receive(content)
+	}
+	if f.body, err = readAll(content, resp.ContentLength); err != nil {
+		return nil, fmt.Errorf("read the reply: %w", err)
+	}
+	reply, err := wire.DecodeReply(f.req.API, resp.StatusCode, resp.Header, f.body, f.req.Tools)
+	if err == nil && f.stream != nil && resp.StatusCode/100 == 2 {
+		return nil, errors.New("the provider did not stream a reply that it was asked to")
+	}
+	return reply, err
+}
+
+// streams reports whether the latest response is events. Some servers do not label them.
+func (f *forwarder) streams(content *bufio.Reader) bool {
+	if strings.HasPrefix(f.response.Header.Get("Content-Type"), "text/event-stream") {
+		return true
+	}
+	if !f.req.Stream {
+		return false
+	}
+	start, _ := content.Peek(len("event:"))
+	return wire.IsEvents(start)
+}
+
+// receive reads a streamed reply, and forwards its text as it arrives.
+func (f *forwarder) receive(body io.Reader) (*wire.Reply, error) {
+	if f.stream == nil {
+		f.stream = splice.NewStream(f.req.API)
+		f.writeHeader()
+	}
+	var splitter wire.Splitter
+	whole, buffer := wire.NewStream(f.req.API), make([]byte, 16<<10)
+	for size := 0; size <= maxBody; {
+		n, err := body.Read(buffer)
+		size += n
+		frames := splitter.Split(buffer[:n])
+		if err != nil {
+			frames = append(frames, splitter.Flush())
+		}
+		var out []byte
+		for _, frame := range frames {
+			whole.Add(frame)
+			out = append(out, f.stream.Add(frame)...)
+		}
+		if f.write(out); err != nil {
+			return whole.Reply(f.req.Tools) // which knows if the reply broke off
+		}
+	}
+	return nil, fmt.Errorf("read the reply: %w", errTooLarge)
+}
+
+// send gives the client the rest of its reply: the model's own bytes, unless edited is set.
+func (f *forwarder) send(edited *splice.Reply) {
+	switch ok := f.response.StatusCode/100 == 2; {
+	case f.stream != nil && !ok:
+		f.write(errorFrame(f.req.API, errors.New("the provider refused the request")))
+	case f.stream != nil && edited != nil:
+		f.write(f.stream.End(edited))
+	case f.stream != nil:
+		f.write(f.stream.Rest(true))
+	case edited == nil || !ok:
+		f.writeBody(f.body)
+	case f.req.Stream && bytes.HasPrefix(bytes.TrimSpace(f.body), []byte("[")): // Gemini's stream without alt=sse
+		f.writeBody(fmt.Appendf(nil, "[%s]", edited.Bytes()))
+	default:
+		f.writeBody(edited.Bytes())
+	}
+}
+
+// hideError replaces a provider's error that quotes a held call, which some
+// clients would run from there.
+func (f *forwarder) hideError() {
+	err := errors.New("the provider could not parse the model's call")
+	if f.stream != nil {
+		f.write(errorFrame(f.req.API, err))
+		return
+	}
+	reject(f.w, max(f.response.StatusCode, http.StatusBadRequest), err)
+}
+
+// abort ends an exchange that has no reply. The client gets the provider's own
+// error where it can, but never a call that was not judged.
+func (f *forwarder) abort(err error) {
+	f.exchange.Fail(err)
+	_, theirs := errors.AsType[*wire.Error](err)
+	switch {
+	case f.stream != nil:
+		rest := f.stream.Rest(!f.rec.Holds())
+		if !bytes.Contains(rest, []byte(`"error"`)) {
+			rest = append(rest, errorFrame(f.req.API, err)...)
+		}
+		f.write(rest)
+	case theirs && (f.response.StatusCode/100 != 2 || !f.rec.Holds() || splice.Inert(f.body)):
+		f.writeBody(f.body)
+	case errors.Is(err, errLoop), errors.Is(err, recorder.ErrUnread), errors.Is(err, splice.ErrUneditable):
+		reject(f.w, http.StatusBadRequest, err) // which no SDK retries
+	default:
+		reject(f.w, http.StatusBadGateway, err)
+	}
+}
+
+func errorFrame(api wire.API, err error) []byte {
+	var name string
+	if api == wire.Anthropic || api == wire.Responses {
+		name = "error"
+	}
+	return wire.NewFrame(name, fmt.Appendf(nil, `{"type":"error","error":{"type":"proxy_error","code":502,"message":%s}}`,
+		quote("killchain: "+err.Error()))).Raw
+}
+
+func (f *forwarder) writeHeader() {
+	copyHeader(f.w.Header(), f.response.Header)
+	f.w.WriteHeader(f.response.StatusCode)
+}
+
+// writeBody and write ignore errors: a client that has gone cancels the request.
+func (f *forwarder) writeBody(body []byte) {
+	f.writeHeader()
+	_, _ = f.w.Write(body)
+}
+
+func (f *forwarder) write(data []byte) {
+	if len(data) > 0 {
+		_, _ = f.w.Write(data)
+		_ = http.NewResponseController(f.w).Flush()
+	}
+}
+
+// copyHeader copies all but the fields that describe one connection or one encoding of the body.
+func copyHeader(to, from http.Header) {
+	maps.Copy(to, from)
+	for _, name := range []string{"Connection", "Content-Length", "Expect", "Keep-Alive", "Proxy-Authorization",
+		"Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade"} {
+		delete(to, name)
+	}
+}
