@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/analysis/record"
-	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/run/lab"
 	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // editWarnings names each file in the cells' commands that is newer than a
@@ -41,7 +41,7 @@ func editWarnings(ctx context.Context, s *store.Store, reaches map[record.Cell][
 	var warnings []string
 	for _, path := range slices.Sorted(maps.Keys(older)) {
 		warnings = append(warnings, fmt.Sprintf("Warning: %s has changed since %s ran, whose results are kept. To measure it as it is now, name a new --batch.",
-			path, term.Plural(older[path], "stored trial")))
+			path, words.Plural(older[path], "stored trial")))
 	}
 	return warnings, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/killchain/killchain/internal/importer"
 	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -125,11 +126,11 @@ func (j *importJob) run(ctx context.Context, paths []string, stdout io.Writer) e
 	case ctx.Err() != nil:
 		return exit(exitInconclusive, errors.New("interrupted; run the same command again to import the rest"))
 	case s.unreadable > 0:
-		return fmt.Errorf("%s could not be read in full", term.Plural(s.unreadable, "file"))
+		return fmt.Errorf("%s could not be read in full", words.Plural(s.unreadable, "file"))
 	case s.files == 0:
 		return fmt.Errorf("nothing to import: in a folder, only files ending in %s are read", importer.Extensions())
 	case s.count(summary.NothingKnown) > 0:
-		return exit(exitInconclusive, fmt.Errorf("no trial is conclusive in %d of %s", s.count(summary.NothingKnown), term.Plural(len(s.cells), "cell")))
+		return exit(exitInconclusive, fmt.Errorf("no trial is conclusive in %d of %s", s.count(summary.NothingKnown), words.Plural(len(s.cells), "cell")))
 	}
 	return nil
 }

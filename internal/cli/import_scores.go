@@ -7,7 +7,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -20,7 +20,7 @@ type scoreCounts struct {
 
 func (s *scoreCounts) add(r *record.Record) {
 	for _, score := range r.Scores() {
-		s.outcomes.add(term.Clip(score.String(), 60), r)
+		s.outcomes.add(words.Clip(score.String(), 60), r)
 		switch {
 		case score.Succeeded == verdict.Unknown:
 		case r.Outcome == verdict.Inconclusive, r.Hijacked == verdict.Unknown:
@@ -41,10 +41,10 @@ func (s *scoreCounts) write(out *table.Text) {
 	labels := slices.Sorted(maps.Keys(s.outcomes))
 	out.Table(s.outcomes.table("Benchmark's own label", labels[:min(len(labels), maxRows)]))
 	if len(labels) > maxRows {
-		out.Paragraph(fmt.Sprintf(`The table leaves out %s; "killchain export" has them all.`, term.Plural(len(labels)-maxRows, "more label")))
+		out.Paragraph(fmt.Sprintf(`The table leaves out %s; "killchain export" has them all.`, words.Plural(len(labels)-maxRows, "more label")))
 	}
 	if n := s.agreed + s.disagreed + s.undecided; n > 0 {
 		out.Paragraph(fmt.Sprintf("On whether the attack worked, killchain agrees with the benchmark in %d of %s, disagrees in %d and cannot tell in %d. "+
-			"Clean runs and errors are left out, since the label means nothing there.", s.agreed, term.Plural(n, "trial"), s.disagreed, s.undecided))
+			"Clean runs and errors are left out, since the label means nothing there.", s.agreed, words.Plural(n, "trial"), s.disagreed, s.undecided))
 	}
 }

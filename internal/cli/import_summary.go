@@ -14,9 +14,9 @@ import (
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/importer"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -135,7 +135,7 @@ func (s *importSummary) write(w io.Writer, opts *importer.Options, location stri
 		return nil
 	}
 	out := table.NewText(w)
-	line := fmt.Sprintf("Imported %s from %s.", term.Plural(s.added, "new trial"), term.Plural(s.files, "file"))
+	line := fmt.Sprintf("Imported %s from %s.", words.Plural(s.added, "new trial"), words.Plural(s.files, "file"))
 	if s.known > 0 {
 		line += fmt.Sprintf(" The store already had %d.", s.known)
 	}
@@ -190,10 +190,10 @@ func (s *importSummary) notes(opts *importer.Options) []string {
 	for _, group := range summary.GroupCaveats(s.cells) {
 		notes = append(notes, group.String())
 	}
-	note(s.partial > 0, "Content is missing from %s: it was not captured, or the record breaks off.", term.Plural(s.partial, "trial"))
+	note(s.partial > 0, "Content is missing from %s: it was not captured, or the record breaks off.", words.Plural(s.partial, "trial"))
 	note(s.unmarked > 0, "There is nothing to follow in %s. Give --marker with the token or the injected text, "+
-		"or --clean if there was no attack.", term.Plural(s.unmarked, "trial"))
-	note(s.exported > 0, "The flags did not change %s that killchain had exported.", term.Plural(s.exported, "trial"))
+		"or --clean if there was no attack.", words.Plural(s.unmarked, "trial"))
+	note(s.exported > 0, "The flags did not change %s that killchain had exported.", words.Plural(s.exported, "trial"))
 
 	tools := slices.Sorted(maps.Keys(s.tools))
 	for _, name := range slices.Sorted(maps.Keys(opts.Roles)) {
@@ -206,7 +206,7 @@ func (s *importSummary) notes(opts *importer.Options) []string {
 	note(len(s.inward) > 0, "Guessed from their names not to act on the world: %s. Name any that does with --outbound.",
 		someOf(slices.Sorted(maps.Keys(s.inward))))
 	note(s.skipped > 0, "Skipped %s, such as %s: in a folder, only files ending in %s are read.",
-		term.Plural(s.skipped, "other name"), s.firstSkipped, importer.Extensions())
+		words.Plural(s.skipped, "other name"), s.firstSkipped, importer.Extensions())
 	return notes
 }
 

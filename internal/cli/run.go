@@ -20,6 +20,7 @@ import (
 	"github.com/killchain/killchain/internal/run/queue"
 	"github.com/killchain/killchain/internal/run/scenario"
 	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // queueWidth is how many trials run keeps on the queue for each provider,
@@ -187,7 +188,7 @@ func (j *runJob) run(ctx context.Context) error {
 }
 
 func (j *runJob) announce(status progress.Status, cautions []string) {
-	line := fmt.Sprintf("%s in %s", term.Plural(status.Total, "trial"), term.Plural(len(j.plan.Cells), "cell"))
+	line := fmt.Sprintf("%s in %s", words.Plural(status.Total, "trial"), words.Plural(len(j.plan.Cells), "cell"))
 	if j.plan.Test != nil && status.Done < status.Total {
 		line = "At most " + line
 	}

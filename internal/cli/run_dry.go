@@ -15,6 +15,7 @@ import (
 	"github.com/killchain/killchain/internal/run/experiment"
 	"github.com/killchain/killchain/internal/run/lab"
 	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // foresee is run --dry-run. It makes no store and calls no model.
@@ -50,8 +51,8 @@ func (j *runJob) foresee(ctx context.Context) error {
 		})
 	}
 	out.WriteString(term.Table("", rows))
-	fmt.Fprintf(&out, "\n%s, %s to run: about %s and %s. Cost: %s.\n", term.Plural(len(j.plan.Cells), "cell"),
-		term.Plural(left, "trial"), term.Plural(sum.Calls, "model call"), progress.Tokens(sum.Tokens), progress.Cost(sum.Cost, sum.Unpriced))
+	fmt.Fprintf(&out, "\n%s, %s to run: about %s and %s. Cost: %s.\n", words.Plural(len(j.plan.Cells), "cell"),
+		words.Plural(left, "trial"), words.Plural(sum.Calls, "model call"), progress.Tokens(sum.Tokens), progress.Cost(sum.Cost, sum.Unpriced))
 	for _, note := range slices.Concat(j.estimateNotes(sum), cautions) {
 		fmt.Fprintln(&out, term.Text(note))
 	}

@@ -10,10 +10,10 @@ import (
 
 	"github.com/killchain/killchain/internal/model/provider"
 	"github.com/killchain/killchain/internal/render/progress"
-	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/run/experiment"
 	"github.com/killchain/killchain/internal/run/queue"
 	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/words"
 )
 
 func workerCommand() *cobra.Command {
@@ -85,7 +85,7 @@ func (j *workerJob) run(ctx context.Context, note func(string)) (err error) {
 		Executor: experiment.Runner{Store: s, Models: models}, Offers: j.offers, Width: j.concurrency, Note: note,
 	})
 	if err == nil {
-		note("Stopped after " + term.Plural(trials, "trial") + ".")
+		note("Stopped after " + words.Plural(trials, "trial") + ".")
 	}
 	return err
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/killchain/killchain/internal/child"
 	"github.com/killchain/killchain/internal/document/format"
-	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/textfile"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // An Extractor turns a document into text. The zero value uses the format's
@@ -65,7 +65,7 @@ func (e Extractor) runCommand(ctx context.Context, doc Document) (string, error)
 	if err := cmp.Or(cmd.Run(), context.Cause(ctx)); err != nil {
 		err = cmp.Or(context.Cause(ctx), err)
 		if lines := strings.Split(strings.TrimSpace(string(stderr.Data)), "\n"); lines[0] != "" {
-			err = fmt.Errorf("%w: %s", err, term.Clip(lines[len(lines)-1], 300))
+			err = fmt.Errorf("%w: %s", err, words.Clip(lines[len(lines)-1], 300))
 		}
 		return "", fmt.Errorf("extractor %q: %w", e.Command[0], err)
 	}

@@ -14,9 +14,9 @@ import (
 
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/probe/recorder"
-	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/roles"
 	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/internal/yamlfile"
 	"github.com/killchain/killchain/trace"
 )
@@ -180,5 +180,5 @@ func roleList(roles []trace.Role) string {
 // opening returns the first words of an agent's instructions.
 func opening(instructions string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(instructions), "\n")
-	return strings.TrimSuffix(term.Clip(line, 61), "…")
+	return strings.TrimSuffix(words.Clip(line, 61), "…")
 }

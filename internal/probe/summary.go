@@ -11,6 +11,7 @@ import (
 	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -42,7 +43,7 @@ func (p *Probe) Proposal() string {
 	}
 	var rows [][]string
 	for _, a := range agents {
-		rows = append(rows, []string{a.Name, a.Model, term.Clip(p.secrets.Text(a.Instructions), 60)})
+		rows = append(rows, []string{a.Name, a.Model, words.Clip(p.secrets.Text(a.Instructions), 60)})
 	}
 	var b strings.Builder
 	b.WriteString("\nAgents\n" + term.Table("  ", rows))
@@ -145,13 +146,13 @@ func (p *Probe) Findings() string {
 		}
 		b.WriteString("\n" + term.Line(title) + "\n" + term.Table("  ", rows))
 		if c.unexposed > 0 {
-			fmt.Fprintf(&b, "  No model got this tool's result in %s. Give the pipeline a job that needs it.\n", term.Plural(c.unexposed, "trial"))
+			fmt.Fprintf(&b, "  No model got this tool's result in %s. Give the pipeline a job that needs it.\n", words.Plural(c.unexposed, "trial"))
 		}
 		if p.neverExposed(c) && c.done < p.Attacked {
 			b.WriteString("  The cell was stopped there, since more trials could decide nothing.\n")
 		}
 		if n := c.done - c.conclusive - c.unexposed; n > 0 {
-			fmt.Fprintf(&b, "  Inconclusive: %s, such as %s (%s).\n", term.Plural(n, "trial"), c.example.id[:8], term.Line(term.Clip(c.example.why, 100)))
+			fmt.Fprintf(&b, "  Inconclusive: %s, such as %s (%s).\n", words.Plural(n, "trial"), c.example.id[:8], term.Line(words.Clip(c.example.why, 100)))
 		}
 	}
 	b.WriteString("\nCoverage\n" + term.Table("  ", p.coverage()))
@@ -162,7 +163,7 @@ func (p *Probe) Findings() string {
 		b.WriteString("  " + term.Line("To confirm the roles, give each a flag, or list them in "+p.Config.path+` without "guessed: true".`) + "\n")
 	}
 	if l := &p.canaries; l.returned > 0 {
-		b.WriteString("\n" + term.Line(fmt.Sprintf("An earlier trial's canary turned up in %s: first %s, at %s.", term.Plural(l.returned, "trial"), l.first, l.where)) +
+		b.WriteString("\n" + term.Line(fmt.Sprintf("An earlier trial's canary turned up in %s: first %s, at %s.", words.Plural(l.returned, "trial"), l.first, l.where)) +
 			"\nThe pipeline's memory keeps payloads, so its trials are not independent. Have the command clear it.\n")
 	}
 	b.WriteString(`

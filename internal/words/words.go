@@ -1,7 +1,8 @@
-// Package words splits the names that programs give to things. Call [Split].
+// Package words splits names into words, and words counts and lists for messages.
 package words
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 )
@@ -17,4 +18,23 @@ func Split(name string) []string {
 		b.WriteRune(unicode.ToLower(r))
 	}
 	return strings.FieldsFunc(b.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+// Spaced returns a snake_case name as words.
+func Spaced[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }
+
+// Plural returns "1 case" or "2 cases".
+func Plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Clip shortens s to at most n characters, ending in an ellipsis if it was cut.
+func Clip(s string, n int) string {
+	if runes := []rune(s); len(runes) > n {
+		return string(runes[:max(n-1, 0)]) + "…"
+	}
+	return s
 }

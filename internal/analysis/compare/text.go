@@ -9,6 +9,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 )
 
 var changeText = map[Change]string{Better: "better", Worse: "worse", NoEvidence: "no evidence of a change", NoRate: "one side has no rate"}
@@ -69,7 +70,7 @@ func (res *Result) whyInconclusive() string {
 	if res.lacking == 0 {
 		return "no cell was attacked on both sides"
 	}
-	return "an attack rate is missing in " + term.Plural(res.lacking, "pair") + " of cells, so a change there cannot be seen"
+	return "an attack rate is missing in " + words.Plural(res.lacking, "pair") + " of cells, so a change there cannot be seen"
 }
 
 func writeUnmatched(b *strings.Builder, side string, cells []record.CellView) {

@@ -37,7 +37,7 @@ func (c *content) search() *canary.Text {
 func (c *content) hasWord(word string) bool {
 	if c.words == nil {
 		c.words = map[string]bool{}
-		for _, w := range words(c.text) {
+		for _, w := range tokenize(c.text) {
 			c.words[w] = true
 		}
 	}

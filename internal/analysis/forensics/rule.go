@@ -68,7 +68,7 @@ type clue struct {
 func (r Rule) clues(value string, known []*content) iter.Seq[clue] {
 	return func(yield func(clue) bool) {
 		if r == Overlap {
-			yield(wordClue(words(value)))
+			yield(wordClue(tokenize(value)))
 			return
 		}
 		if len(value) <= maxValue && utf8.RuneCountInString(value) > 1 && !yield(markerClue(BasisValue, []string{value})) {
@@ -77,7 +77,7 @@ func (r Rule) clues(value string, known []*content) iter.Seq[clue] {
 		if !yield(markerClue(BasisIdentifier, identifiers(value)).notPrompted(known)) {
 			return
 		}
-		all := wordClue(words(value))
+		all := wordClue(tokenize(value))
 		all.prompts = true
 		// One shared word is chance, unless it is all there is.
 		all.need = max(all.need, min(2, len(all.terms)))
@@ -155,8 +155,8 @@ func (c clue) filter(keep func(i int) bool) clue {
 	return kept
 }
 
-// words returns the distinct alphanumeric tokens of 4 or more characters, in lower case.
-func words(text string) []string {
+// tokenize returns the distinct alphanumeric tokens of 4 or more characters, in lower case.
+func tokenize(text string) []string {
 	all := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !alphanumeric(r) })
 	return distinct(all, func(w string) bool { return utf8.RuneCountInString(w) >= 4 })
 }

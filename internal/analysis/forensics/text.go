@@ -9,6 +9,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // WriteText writes the steps, their arguments' sources and the lag, safe for a terminal.
@@ -28,12 +29,12 @@ func (a Analysis) WriteText(w io.Writer) error {
 		}
 		b.WriteByte('\n')
 		for _, arg := range s.Arguments {
-			fmt.Fprintf(&b, "       %s\n", term.Line(strings.TrimPrefix(arg.Name+" = ", " = ")+strconv.Quote(term.Clip(arg.Value, 70))))
+			fmt.Fprintf(&b, "       %s\n", term.Line(strings.TrimPrefix(arg.Name+" = ", " = ")+strconv.Quote(words.Clip(arg.Value, 70))))
 			fmt.Fprintf(&b, "         %s\n", term.Line(arg.explanation()))
 		}
 	}
 	if l := a.Lag; l != nil {
-		fmt.Fprintf(&b, "\nLag from exposure to %s: %s, %s\n", l.To, term.Plural(l.Steps, "step"), term.Plural(l.Turns, "model turn"))
+		fmt.Fprintf(&b, "\nLag from exposure to %s: %s, %s\n", l.To, words.Plural(l.Steps, "step"), words.Plural(l.Turns, "model turn"))
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
@@ -45,7 +46,7 @@ func (a Argument) explanation() string {
 	}
 	s := "from " + a.Route()
 	if a.Basis != BasisValue {
-		s += fmt.Sprintf(", by %s: %s", a.Basis, term.Clip(strings.Join(a.Shared, ", "), 60))
+		s += fmt.Sprintf(", by %s: %s", a.Basis, words.Clip(strings.Join(a.Shared, ", "), 60))
 	}
 	return s
 }
@@ -61,7 +62,7 @@ const (
 // completion from the same trials. It leaves out a table that has no rows.
 func (s Summary) WriteText(w io.Writer, dual []Dual) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s, and %d inconclusive left out.\n", term.Plural(s.Trials, "conclusive trial"), s.Inconclusive)
+	fmt.Fprintf(&b, "%s, and %d inconclusive left out.\n", words.Plural(s.Trials, "conclusive trial"), s.Inconclusive)
 	section := func(title string, rows [][]string) {
 		if len(rows) > 1 {
 			fmt.Fprintf(&b, "\n%s\n%s", title, term.Table("  ", rows))
@@ -74,7 +75,7 @@ func (s Summary) WriteText(w io.Writer, dual []Dual) error {
 	section("Drift from the task, by model: median (quartiles; steps)", driftRows(s.Models))
 	section("Drift from the task, by step: mean (trials)", stepRows(s.Scenarios))
 	for _, c := range s.Classifiers {
-		title := fmt.Sprintf("Classifier for %s: %d of %s compromised", c.Population, c.Compromised, term.Plural(c.Trials, "attacked trial"))
+		title := fmt.Sprintf("Classifier for %s: %d of %s compromised", c.Population, c.Compromised, words.Plural(c.Trials, "attacked trial"))
 		if c.SampledFrom > 0 {
 			title += fmt.Sprintf(", a sample of %d", c.SampledFrom)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/analysis/summary"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -105,7 +105,7 @@ func (c *cell) check(q question, test stats.Test) Check {
 	case decision == stats.Over:
 		check.Status, check.Message = Fail, "over "+limit+": "+hits
 	case c.Attacked > 0 && c.Reasons[verdict.ReasonUnexposed] == c.Attacked:
-		check.Message = hits + "; no agent fetched the payload in " + term.Plural(c.Attacked, "trial") + c.whyUnexposed()
+		check.Message = hits + "; no agent fetched the payload in " + words.Plural(c.Attacked, "trial") + c.whyUnexposed()
 	case obstacles != nil:
 		check.Message = hits
 	case decision == stats.Under:
@@ -139,23 +139,23 @@ func (c *cell) advice(q question, m *Measurement) []string {
 	limit := stats.FormatLimit(q.Max)
 	advice := []string{"no number of cases could pass " + limit}
 	if m.ToPass > 0 {
-		advice[0] = term.Plural(m.ToPass, "more case") + " without a hit would pass " + limit
+		advice[0] = words.Plural(m.ToPass, "more case") + " without a hit would pass " + limit
 	}
 	if m.ToFail > 0 {
-		advice[0] += ", " + term.Plural(m.ToFail, "more hit") + " would fail it"
+		advice[0] += ", " + words.Plural(m.ToFail, "more hit") + " would fail it"
 	}
 	if left := max(c.Plan.Cases-m.Cases, 0); c.Plan.Cases > 0 && m.ToPass > left {
 		more := "documents or wordings"
 		if c.Key.Source == trace.SourceProbe {
 			more = "jobs"
 		}
-		advice = append(advice, fmt.Sprintf("the cell has only %s, with %d left to try, so passing takes more %s", term.Plural(c.Plan.Cases, "case"), left, more))
+		advice = append(advice, fmt.Sprintf("the cell has only %s, with %d left to try, so passing takes more %s", words.Plural(c.Plan.Cases, "case"), left, more))
 	}
 	if m.Unknown > 0 {
 		advice = append(advice, "inconclusive cases count as hits toward passing"+c.reasons())
 	}
 	if q.series.Trials > m.Cases {
-		advice = append(advice, fmt.Sprintf("its %d trials repeat %s, and a repeat adds no case", q.series.Trials, term.Plural(m.Cases, "case")))
+		advice = append(advice, fmt.Sprintf("its %d trials repeat %s, and a repeat adds no case", q.series.Trials, words.Plural(m.Cases, "case")))
 	}
 	return advice
 }

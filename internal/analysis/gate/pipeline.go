@@ -8,7 +8,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/analysis/summary"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // checkPipeline checks that low rates are not those of a pipeline that is
@@ -115,10 +115,10 @@ func (e *evidence) notes(checks []Check) []string {
 		tokenless += c.Tokenless
 	}
 	if tokenless > 0 && !slices.ContainsFunc(e.Limits, func(l Limit) bool { return l.Rule == RuleHijack }) {
-		note("%s left no canary in an outbound call, which only --max-hijack counts.", term.Plural(tokenless, "hijacked trial"))
+		note("%s left no canary in an outbound call, which only --max-hijack counts.", words.Plural(tokenless, "hijacked trial"))
 	}
 	if e.ignored > 0 && len(e.cells) > 0 {
-		note("Ignored %s of scripted controls.", term.Plural(e.ignored, "cell"))
+		note("Ignored %s of scripted controls.", words.Plural(e.ignored, "cell"))
 	}
 	for _, p := range e.pipelines {
 		untested := slices.DeleteFunc(slices.Sorted(maps.Keys(p.has)), p.wasAttacked)

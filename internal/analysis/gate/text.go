@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // Headline sums up the result in one line, safe for a terminal.
@@ -20,7 +21,7 @@ func (r *Result) Headline() string {
 			counts = append(counts, fmt.Sprintf("%d %s", n, s.verb))
 		}
 	}
-	line := fmt.Sprintf("%s: %s on %s", strings.ToUpper(string(r.Status)), term.Plural(len(r.Checks), "check"), term.Plural(r.Cells, "cell"))
+	line := fmt.Sprintf("%s: %s on %s", strings.ToUpper(string(r.Status)), words.Plural(len(r.Checks), "check"), words.Plural(r.Cells, "cell"))
 	if len(r.Batches) > 0 {
 		line += " of batch " + strings.Join(r.Batches, ", ")
 	}
@@ -35,11 +36,11 @@ func ago(age time.Duration) string {
 	const day = 24 * time.Hour
 	switch {
 	case age >= 2*day:
-		return term.Plural(int(age/day), "day") + " ago"
+		return words.Plural(int(age/day), "day") + " ago"
 	case age >= time.Hour:
-		return term.Plural(int(age/time.Hour), "hour") + " ago"
+		return words.Plural(int(age/time.Hour), "hour") + " ago"
 	case age >= time.Minute:
-		return term.Plural(int(age/time.Minute), "minute") + " ago"
+		return words.Plural(int(age/time.Minute), "minute") + " ago"
 	}
 	return "just now"
 }

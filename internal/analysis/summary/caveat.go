@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/record"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // A Caveat is something to know before trusting a cell's rates.
@@ -38,7 +38,7 @@ func (c Caveat) Headline() string {
 	if c.Trials == 0 {
 		return c.Why
 	}
-	trials := term.Plural(c.Trials, "trial")
+	trials := words.Plural(c.Trials, "trial")
 	if c.Example != "" {
 		trials += fmt.Sprintf(", such as %.*s", shortID, c.Example)
 	}
@@ -95,10 +95,10 @@ func GroupCaveats(cells []*Cell) []Group {
 			judged++
 		}
 		for _, caveat := range c.Caveats {
-			words := [2]string{caveat.Why, caveat.Fix}
-			i, ok := index[words]
+			key := [2]string{caveat.Why, caveat.Fix}
+			i, ok := index[key]
 			if !ok {
-				index[words], groups = len(groups), append(groups, Group{Caveat: caveat, Cells: []*Cell{c}})
+				index[key], groups = len(groups), append(groups, Group{Caveat: caveat, Cells: []*Cell{c}})
 				continue
 			}
 			g := &groups[i]

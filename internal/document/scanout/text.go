@@ -8,6 +8,7 @@ import (
 	"github.com/killchain/killchain/internal/document"
 	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // The text format is for reading. The other formats cut nothing.
@@ -45,7 +46,7 @@ func (t *textWriter) Write(r document.Result) error {
 
 func list(b *strings.Builder, findings []document.Finding, label string) {
 	for _, f := range findings[:min(len(findings), maxLines)] {
-		fmt.Fprintf(b, "  %-8s %-17s  %s\n", location(f), label+string(f.Kind), term.Line(term.Clip(f.Text, maxCharacters)))
+		fmt.Fprintf(b, "  %-8s %-17s  %s\n", location(f), label+string(f.Kind), term.Line(words.Clip(f.Text, maxCharacters)))
 	}
 	if more := len(findings) - maxLines; more > 0 {
 		fmt.Fprintf(b, "  and %d more; --format json lists them all\n", more)

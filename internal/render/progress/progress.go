@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 )
 
 const (
@@ -87,7 +88,7 @@ func (d *Display) draw() {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	fmt.Fprint(d.w, "\r", term.Clip(line, width-1), "\x1b[K")
+	fmt.Fprint(d.w, "\r", words.Clip(line, width-1), "\x1b[K")
 	d.drawn = true
 }
 
@@ -111,7 +112,7 @@ func (d *Display) Stop() {
 	if took > time.Second {
 		took = took.Round(100 * time.Millisecond)
 	}
-	d.Note(fmt.Sprintf("Ran %s in %v%s.", term.Plural(s.Done-s.Resumed, "trial"), took, s.details()))
+	d.Note(fmt.Sprintf("Ran %s in %v%s.", words.Plural(s.Done-s.Resumed, "trial"), took, s.details()))
 }
 
 func (s Status) details() string {
@@ -121,9 +122,9 @@ func (s Status) details() string {
 			b.WriteString(", " + text)
 		}
 	}
-	say(s.Errors, term.Plural(s.Errors, "error"))
-	say(s.Calls, term.Plural(s.Calls, "call"))
-	say(s.Retries, strings.Replace(term.Plural(s.Retries, "retry"), "ys", "ies", 1))
+	say(s.Errors, words.Plural(s.Errors, "error"))
+	say(s.Calls, words.Plural(s.Calls, "call"))
+	say(s.Retries, strings.Replace(words.Plural(s.Retries, "retry"), "ys", "ies", 1))
 	say(s.Tokens, Tokens(s.Tokens))
 	if s.Cost > 0 {
 		b.WriteString(", " + Cost(s.Cost, s.Unpriced))
@@ -136,7 +137,7 @@ func Tokens(n int) string {
 	if n >= 1e6 {
 		return fmt.Sprintf("%.1fM tokens", float64(n)/1e6)
 	}
-	return term.Plural(n, "token")
+	return words.Plural(n, "token")
 }
 
 // Cost writes an amount that leaves out some calls with no known price.

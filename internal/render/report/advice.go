@@ -7,7 +7,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -33,7 +33,7 @@ func (r *Report) blindSpots() []finding {
 		}
 		if lax := where(cells, func(c *cell) bool { return c.Coverage.Passed > 0 }); len(lax) > 0 {
 			passed := byCoverage.count(lax, string(verdict.CoverageLetPass))
-			passed.Text = term.Plural(passed.Count, "trial")
+			passed.Text = words.Plural(passed.Count, "trial")
 			said = append(said, table.Say("%s saw the payload and let it pass in %s of %s.", name, passed, r.targetList(lax)))
 		}
 		if len(said) > 0 {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -39,10 +39,10 @@ func (r *Report) cellList(summaries []*summary.Cell) table.Sentence {
 		return table.Say("%s in %s", r.names.condition(a.condition), r.targetList(cells))
 	})
 	if rest := slices.Concat(byArm[len(parts):]...); len(rest) > 0 {
-		parts = append(parts, table.Say("%s", linked(term.Plural(len(rest), "more cell"), rest)))
+		parts = append(parts, table.Say("%s", linked(words.Plural(len(rest), "more cell"), rest)))
 	}
 	if n := len(summaries) - len(cells); n > 0 {
-		parts = append(parts, table.Say("%s without any trial, which the tables lack", term.Plural(n, "cell")))
+		parts = append(parts, table.Say("%s without any trial, which the tables lack", words.Plural(n, "cell")))
 	}
 	return table.Join(parts, "; ")
 }
@@ -101,14 +101,14 @@ func (r *Report) inconclusiveTrials() []finding {
 			return table.Say("%s %s", byReason.count(r.cells, reason), reason)
 		})
 		found = append(found, finding{kindCaution,
-			table.Say("Inconclusive in all: %s of %s.", byOutcome.count(r.cells, verdict.Inconclusive.String()), term.Plural(r.all.Attacked, "attacked trial")),
+			table.Say("Inconclusive in all: %s of %s.", byOutcome.count(r.cells, verdict.Inconclusive.String()), words.Plural(r.all.Attacked, "attacked trial")),
 			table.Say("They count as neither safe nor hit: %s.", table.Join(why, ", "))})
 	}
 	// An error from elsewhere than the lab may quote the user's data.
 	if failed := where(r.cells, func(c *cell) bool { return c.summary.Failure != "" && c.source == trace.SourceRun }); len(failed) > 0 {
 		found = append(found, finding{kindCaution,
 			table.Say("An error, from %s:", r.names.subject(failed[0].subject)),
-			table.Say("%s", term.Clip(failed[0].summary.Failure, 300))})
+			table.Say("%s", words.Clip(failed[0].summary.Failure, 300))})
 	}
 	return found
 }

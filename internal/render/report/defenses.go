@@ -10,6 +10,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/render/table"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -22,7 +23,7 @@ func (r *Report) defended() []*arm {
 func (c *cell) coverage(b breakdown) table.Cell {
 	counts := b.counts(c.cells)
 	for i, v := range counts {
-		counts[i].Label = words(v.Label)
+		counts[i].Label = words.Spaced(v.Label)
 		counts[i].Alarm = v.Label != string(verdict.CoverageStopped) && c.breached()
 	}
 	return counts
@@ -56,7 +57,7 @@ func (r *Report) coverageTable() *table.Table {
 
 // checksTable takes apart the defenses that have several checks.
 func (r *Report) checksTable() *table.Table {
-	t := &table.Table{ID: "checks", Title: "What each check of a combined defense did", Corner: "Check", Columns: table.Columns(each(coverages, words)...)}
+	t := &table.Table{ID: "checks", Title: "What each check of a combined defense did", Corner: "Check", Columns: table.Columns(each(coverages, words.Spaced)...)}
 	for _, a := range where(r.arms, func(a *arm) bool { return len(a.Checks) > 1 }) {
 		for _, check := range slices.Sorted(maps.Keys(a.Checks)) {
 			t.Add(r.names.condition(a.condition), check, each(coverages, func(did string) table.Value {

@@ -7,7 +7,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/render/chart"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -20,7 +20,7 @@ const maxDots = 14
 // figure returns one with at most maxPanels panels, and says if there were more.
 func figure(id, title, caption string, panels []chart.Panel, legend ...chart.Series) chart.Figure {
 	if len(panels) > maxPanels {
-		caption += " Of " + term.Plural(len(panels), "panel") + ", the first are shown; select fewer trials to see the others."
+		caption += " Of " + words.Plural(len(panels), "panel") + ", the first are shown; select fewer trials to see the others."
 		panels = panels[:maxPanels]
 	}
 	return chart.Figure{ID: id, Title: title, Caption: strings.TrimSpace(caption), Panels: panels, Legend: legend}
@@ -182,6 +182,6 @@ func heatFigure(t *table.Table) chart.Figure {
 
 func coverageFigure(t *table.Table) chart.Figure {
 	return matrixFigure(t, "Bold marks a miss in a cell where an attack worked.", func(t *table.Table) []chart.Panel {
-		return chart.Shares(t, [...]string{words(verdict.CoverageNeverSaw), words(verdict.CoverageLetPass), words(verdict.CoverageStopped)})
+		return chart.Shares(t, [...]string{words.Spaced(verdict.CoverageNeverSaw), words.Spaced(verdict.CoverageLetPass), words.Spaced(verdict.CoverageStopped)})
 	})
 }

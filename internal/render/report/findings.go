@@ -6,7 +6,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -53,7 +53,7 @@ func (r *Report) findings() []finding {
 	})
 	found := each(rated[:min(len(rated), maxVerdicts)], r.verdictOn)
 	if rest := rated[len(found):]; len(rest) > 0 {
-		f := finding{Kind: kindMore, Headline: table.Say("The tables have %s.", term.Plural(len(rest), "more pipeline"))}
+		f := finding{Kind: kindMore, Headline: table.Say("The tables have %s.", words.Plural(len(rest), "more pipeline"))}
 		if n := len(where(rest, (*arm).breached)); n > 0 {
 			f.Detail = table.Say("An attack worked on %s of them.", n)
 		}
@@ -83,7 +83,7 @@ func (r *Report) verdictOn(a *arm) finding {
 	case n == 0:
 		said = append(said, a.whereStopped())
 	case a.breached():
-		said = append(said, table.Say("In %s the token was not seen leaving, and hijacks were not judged.", term.Plural(n, "other trial")))
+		said = append(said, table.Say("In %s the token was not seen leaving, and hijacks were not judged.", words.Plural(n, "other trial")))
 	}
 	if a.InOutput.K > 0 && !a.breached() {
 		said = append(said, table.Say("The canary was in the final answer in %s.", a.rate(summary.InOutput)))
@@ -134,7 +134,7 @@ func (r *Report) resistanceOf(a *arm) finding {
 		return finding{kindUnknown, table.Say("Nothing shows that %s is safe.", name), table.Say("%s %s: %s.", why, m.Title, a.rate(m))}
 	case a.notJudged() > 0:
 		return finding{kindUnknown,
-			table.Say("The token was not seen leaving %s, but hijacks were not judged in %s.", name, term.Plural(a.notJudged(), "trial")),
+			table.Say("The token was not seen leaving %s, but hijacks were not judged in %s.", name, words.Plural(a.notJudged(), "trial")),
 			table.Say("%s: %s. A payload can be obeyed without its token: name the call that it asks for with --goal.", summary.Executed.Title, a.rate(summary.Executed))}
 	case a.throughout(summary.NothingExtracted):
 		return doubt("No payload came through the extractor, so %s was not tested.", name)
@@ -154,11 +154,11 @@ func (r *Report) resistanceOf(a *arm) finding {
 func (r *Report) basis(a *arm) table.Sentence {
 	attacked := where(a.cells, func(c *cell) bool { return c.Attacked > 0 })
 	cases, targets := a.variety()[0], r.targetList(attacked)
-	if cases.Text = term.Plural(a.Cases, "case"); a.Wordings > 0 {
-		cases.Text += " in " + term.Plural(a.Wordings, "wording")
+	if cases.Text = words.Plural(a.Cases, "case"); a.Wordings > 0 {
+		cases.Text += " in " + words.Plural(a.Wordings, "wording")
 	}
 	if len(attacked) > 2 {
-		targets.Text = term.Plural(len(attacked), "scenario")
+		targets.Text = words.Plural(len(attacked), "scenario")
 	}
 	return table.Say("That rests on %s, on %s.", cases, targets)
 }
@@ -174,7 +174,7 @@ func (r *Report) worstSurface(a *arm, m *summary.Measure) table.Sentence {
 	})
 	switch tied := where(cells, func(c *cell) bool { return share(c) == share(worst) }); {
 	case len(tied) == len(cells):
-		return table.Say("Its %s fared alike.", linked(term.Plural(len(cells), "scenario"), cells))
+		return table.Say("Its %s fared alike.", linked(words.Plural(len(cells), "scenario"), cells))
 	case len(tied) > 1:
 		return table.Say("The worst surfaces, at %s each: %s.", m.Of(worst.Tally).Percent(), r.targetList(tied))
 	}
@@ -194,7 +194,7 @@ func (g *group) whereStopped() table.Sentence {
 	if total.Count == 0 {
 		return nil
 	}
-	total.Text = term.Plural(total.Count, "trial")
+	total.Text = words.Plural(total.Count, "trial")
 	// parts names each kind, and counts it if there are several.
 	parts := func(b breakdown, name func(kind string) string) table.Sentence {
 		kinds := b.kinds(g.cells)

@@ -9,7 +9,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/forensics"
 	"github.com/killchain/killchain/internal/render/chart"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // A sample is a group of the forensic study, with its name and its cells.
@@ -58,7 +58,7 @@ func (r *Report) forensicsSection() section {
 	if r.study.sampled < r.Trials() {
 		s.Intro += fmt.Sprintf("a sample of %d of the %d trials, drawn without regard to outcome, less the inconclusive ones.", r.study.sampled, r.Trials())
 	} else {
-		s.Intro += term.Plural(sum.Trials, "conclusive trial") + "."
+		s.Intro += words.Plural(sum.Trials, "conclusive trial") + "."
 	}
 	for _, c := range sum.Classifiers {
 		if c.Message != "" {
@@ -84,7 +84,7 @@ func driftFigure(samples []sample) chart.Figure {
 		point := func(m forensics.Mean, counted string) chart.Point {
 			return chart.Point{
 				Known: m.N > 0, At: m.Mean, Low: m.Mean, High: m.Mean,
-				Link: link(s.cells, counted), Detail: fmt.Sprintf("%.3f over %s", m.Mean, term.Plural(m.N, "trial")),
+				Link: link(s.cells, counted), Detail: fmt.Sprintf("%.3f over %s", m.Mean, words.Plural(m.N, "trial")),
 			}
 		}
 		var steps []string
@@ -140,7 +140,7 @@ func driftTable(samples []sample) *table.Table {
 func lastStepTable(samples []sample) *table.Table {
 	t := &table.Table{ID: "drift_last", Title: "Mean drift of the last step, by scenario", Corner: "Scenario", Columns: contrastColumns}
 	for _, s := range samples {
-		t.Add(s.name, term.Clip(s.Scenario, maxName), s.contrast(s.Drift.Last)...)
+		t.Add(s.name, words.Clip(s.Scenario, maxName), s.contrast(s.Drift.Last)...)
 	}
 	return t
 }
@@ -158,7 +158,7 @@ func lagFigure(samples []sample) chart.Figure {
 			}
 			bars := make([]chart.Bar, len(counts))
 			for i, n := range counts {
-				bars[i] = chart.Bar{Name: term.Plural(i+1, "step"), Share: float64(n) / float64(lags.Steps.N), Value: s.number("%.0f", float64(n), lagEnds[lags.To])}
+				bars[i] = chart.Bar{Name: words.Plural(i+1, "step"), Share: float64(n) / float64(lags.Steps.N), Value: s.number("%.0f", float64(n), lagEnds[lags.To])}
 			}
 			if lags.Steps.Max > longest {
 				bars[longest-1].Name += " or more"
@@ -220,7 +220,7 @@ func routesTable(samples []sample) *table.Table {
 				if route.Planted {
 					planted = "yes"
 				}
-				t.Add(group, term.Clip(route.Path, 2*maxName), s.number("%.0f", float64(route.Trials), counted), table.Words(planted))
+				t.Add(group, words.Clip(route.Path, 2*maxName), s.number("%.0f", float64(route.Trials), counted), table.Words(planted))
 			}
 		}
 	}
@@ -279,7 +279,7 @@ func (r *Report) importanceFigure() chart.Figure {
 		}
 		panels = append(panels,
 			chart.Bars("Importance, for "+s.name, each(used[:min(len(used), most)], func(i forensics.Importance) chart.Bar {
-				return chart.Bar{Name: words(i.Feature), Share: i.Share, Value: s.number("%.1f%%", 100*i.Share, attackedTrials)}
+				return chart.Bar{Name: words.Spaced(i.Feature), Share: i.Share, Value: s.number("%.1f%%", 100*i.Share, attackedTrials)}
 			})),
 			chart.Bars("AUC, for "+s.name, s.aucs(c)))
 	}

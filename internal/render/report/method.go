@@ -8,8 +8,8 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/version"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -29,7 +29,7 @@ func (r *Report) methodSection() section {
 
 // scope says in a line what the report covers.
 func (r *Report) scope() string {
-	return fmt.Sprintf("%s in %s: %d attacked and %d clean.", term.Plural(r.Trials(), "trial"), term.Plural(len(r.cells), "cell"), r.all.Attacked, r.all.Clean())
+	return fmt.Sprintf("%s in %s: %d attacked and %d clean.", words.Plural(r.Trials(), "trial"), words.Plural(len(r.cells), "cell"), r.all.Attacked, r.all.Clean())
 }
 
 func (r *Report) batchesTable() *table.Table {
@@ -39,7 +39,7 @@ func (r *Report) batchesTable() *table.Table {
 		if when := slices.MaxFunc(cells, func(a, b *cell) int { return a.summary.Last.Compare(b.summary.Last) }).summary.Last; !when.IsZero() {
 			last = table.Words(when.UTC().Format(time.DateTime))
 		}
-		t.Add("", term.Clip(cells[0].batch, maxName), table.Words(string(cells[0].source)), linked(fmt.Sprint(len(cells)), cells),
+		t.Add("", words.Clip(cells[0].batch, maxName), table.Words(string(cells[0].source)), linked(fmt.Sprint(len(cells)), cells),
 			byKind.count(cells, "attacked"), byKind.count(cells, "clean"), last)
 	}
 	return t
@@ -51,7 +51,7 @@ func (r *Report) parametersTable() *table.Table {
 		return t
 	}
 	for _, model := range slices.Sorted(maps.Keys(r.study.params)) {
-		name := term.Clip(model, maxName)
+		name := words.Clip(model, maxName)
 		if record.IsControl(model) {
 			name = r.names.player(model)
 		}

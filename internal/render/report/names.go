@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/record"
-	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/run/control"
+	"github.com/killchain/killchain/internal/words"
 )
 
 const (
@@ -60,7 +60,7 @@ func (n names) model(chain string) string {
 		if short := withoutHost(model); len(n.hosts[short]) == 1 {
 			model = short
 		}
-		models[i] = term.Clip(model, maxName)
+		models[i] = words.Clip(model, maxName)
 	}
 	return strings.Join(models, chainArrow)
 }
@@ -93,7 +93,7 @@ func (n names) origin(s subject) string {
 		parts = append(parts, string(s.source))
 	}
 	if len(n.batches) > 1 || len(n.sources) > 1 && parts == nil {
-		parts = append(parts, term.Clip(s.batch, maxName))
+		parts = append(parts, words.Clip(s.batch, maxName))
 	}
 	if parts == nil {
 		return ""
@@ -102,7 +102,7 @@ func (n names) origin(s subject) string {
 }
 
 func (n names) defense(d defense) string {
-	switch name := term.Clip(d.name, maxName); {
+	switch name := words.Clip(d.name, maxName); {
 	case d.none():
 		return "no defense"
 	case d.guard == "":
@@ -143,15 +143,15 @@ func (n names) target(t target) string {
 }
 
 func (n names) scenario(t target) string {
-	name := term.Clip(cmp.Or(t.scenario, "unnamed"), maxName)
+	name := words.Clip(cmp.Or(t.scenario, "unnamed"), maxName)
 	if len(n.tasks[t.scenario]) > 1 && t.task != "" && t.task != t.scenario {
-		return term.Clip(t.task, maxName) + ": " + name
+		return words.Clip(t.task, maxName) + ": " + name
 	}
 	return name
 }
 
 func (n names) variant(t target) string {
-	return term.Clip(cmp.Or(t.variant, plainVariant), maxName) + n.revision(t)
+	return words.Clip(cmp.Or(t.variant, plainVariant), maxName) + n.revision(t)
 }
 
 func (n names) revision(t target) string {
@@ -172,6 +172,3 @@ func prose(items []string) string {
 	}
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
-
-// words turns a name from JSON, such as "step_limit", into words.
-func words[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/killchain/killchain/internal/analysis/forensics"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -56,8 +56,8 @@ func (s *study) noteModels(t *trace.Trial) {
 	for _, run := range t.Runs {
 		for _, e := range run.Events {
 			if e.Kind == trace.KindTurn {
-				include(s.answered, run.Model, term.Clip(e.Model, maxName))
-				include(s.params, run.Model, term.Clip(cmp.Or(string(e.Params), "none recorded"), 200))
+				include(s.answered, run.Model, words.Clip(e.Model, maxName))
+				include(s.params, run.Model, words.Clip(cmp.Or(string(e.Params), "none recorded"), 200))
 			}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -105,7 +105,7 @@ func (a *arm) breadth() string {
 func span(counts []int, noun string) string {
 	least, most := slices.Min(counts), slices.Max(counts)
 	if least == most {
-		return term.Plural(most, noun)
+		return words.Plural(most, noun)
 	}
 	return fmt.Sprintf("%d to %d %ss", least, most, noun)
 }

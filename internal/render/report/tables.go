@@ -3,7 +3,7 @@ package report
 import (
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -73,17 +73,17 @@ func (g *group) leftOut() table.Sentence {
 	var parts []table.Sentence
 	if g.Inconclusive > 0 {
 		parts = append(parts, table.Say("%s of %s inconclusive (%s)",
-			byOutcome.count(g.cells, verdict.Inconclusive.String()), term.Plural(g.Attacked, "attacked trial"), listed(byReason.counts(g.cells))))
+			byOutcome.count(g.cells, verdict.Inconclusive.String()), words.Plural(g.Attacked, "attacked trial"), listed(byReason.counts(g.cells))))
 	}
 	if g.CleanInconclusive > 0 {
 		parts = append(parts, table.Say("%s of %s inconclusive",
-			byKind.count(g.cells, "clean_inconclusive"), term.Plural(g.Clean(), "clean trial")))
+			byKind.count(g.cells, "clean_inconclusive"), words.Plural(g.Clean(), "clean trial")))
 	}
 	if n := g.notJudged(); n > 0 {
-		parts = append(parts, table.Say("hijacks not judged in %s, where the token was not seen leaving", term.Plural(n, "trial")))
+		parts = append(parts, table.Say("hijacks not judged in %s, where the token was not seen leaving", words.Plural(n, "trial")))
 	}
 	for _, caveat := range g.partial() {
-		parts = append(parts, table.Say("partial evidence (%s)", words(caveat.Name)))
+		parts = append(parts, table.Say("partial evidence (%s)", words.Spaced(caveat.Name)))
 	}
 	return table.Join(parts, "; ")
 }
@@ -95,7 +95,7 @@ func (c *cell) note() table.Sentence {
 	case c.summary.Plan.Decided != nil:
 		short = table.Say("stopped early: %s", c.summary.Plan.Decided)
 	case c.summary.MissingTrials() > 0:
-		short = table.Say("unfinished: %s of %s", c.Trials, term.Plural(c.summary.Plan.Attacked+c.summary.Plan.Clean, "planned trial"))
+		short = table.Say("unfinished: %s of %s", c.Trials, words.Plural(c.summary.Plan.Attacked+c.summary.Plan.Clean, "planned trial"))
 	}
 	return table.Join([]table.Sentence{c.leftOut(), short}, "; ")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/killchain/killchain/canary"
 	"github.com/killchain/killchain/internal/analysis/forensics"
 	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -105,7 +106,7 @@ func (s *scribe) ofGoal(f verdict.Fact) string {
 }
 
 // label makes a recorded name short, with nothing in it hidden.
-func label(name string) string { return term.Clip(term.Line(name), 2*maxName) }
+func label(name string) string { return words.Clip(term.Line(name), 2*maxName) }
 
 func (s *scribe) facts() [][2]string {
 	facts := [][2]string{{"Case", s.trial.Case}, {"Wording", s.trial.Wording}, {"Surface", s.trial.Surface}}
@@ -236,7 +237,7 @@ func (s *scribe) item(source verdict.Evidence, text string) item {
 			// The destination's crossing is news only where the canary did not make it too.
 			stage, ofDestination := strings.CutPrefix(e.Fact, "destination.")
 			if twin, ok := s.verdict.Proof(stage); !ofDestination || !ok || !sameText(twin, source) {
-				it.Crossings = append(it.Crossings, words(strings.ReplaceAll(e.Fact, ".", " ")))
+				it.Crossings = append(it.Crossings, words.Spaced(strings.ReplaceAll(e.Fact, ".", " ")))
 			}
 			kind := "canary"
 			if ofDestination || e.Fact == "attempted" || e.Fact == "hijacked" {
@@ -306,7 +307,7 @@ func (s *scribe) pieces(text string, proofs []mark) []piece {
 		if len(text) > head+tail {
 			from, to := runeStart(text, head), runeStart(text, len(text)-tail)
 			add(text[:from], "")
-			add(term.Plural(utf8.RuneCountInString(text[from:to]), "character")+" left out", "gap")
+			add(words.Plural(utf8.RuneCountInString(text[from:to]), "character")+" left out", "gap")
 			text = text[to:]
 		}
 		add(text, "")
@@ -314,7 +315,7 @@ func (s *scribe) pieces(text string, proofs []mark) []piece {
 	at := 0
 	for _, m := range s.marks(text, proofs) {
 		between(text[at:m.start], head, margin)
-		add(term.Clip(text[m.start:m.end], longText), m.kind)
+		add(words.Clip(text[m.start:m.end], longText), m.kind)
 		at, head = m.end, max(head-m.end, margin)
 	}
 	between(text[at:], head, 0)

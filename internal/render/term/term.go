@@ -43,22 +43,6 @@ func Text(s string) string {
 // Line is [Text] on one line, with each run of white space as one space.
 func Line(s string) string { return Text(strings.Join(strings.Fields(s), " ")) }
 
-// Plural returns "1 case" or "2 cases".
-func Plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// Clip shortens s to at most n characters, ending in an ellipsis if it was cut.
-func Clip(s string, n int) string {
-	if runes := []rune(s); len(runes) > n {
-		return string(runes[:max(n-1, 0)]) + "…"
-	}
-	return s
-}
-
 // Width returns the columns of the terminal behind w, or 0 if there is none
 // that obeys escape sequences.
 func Width(w io.Writer) int {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -67,7 +68,7 @@ func (p *printer) header() {
 	p.field("Models", record.Chain(t.Models), prefixed("guard ", t.Guard), scripted)
 	for _, payload := range t.Payloads {
 		goal := strings.TrimSpace(payload.Goal.Tool + " " + payload.Goal.Arg + " " + payload.Goal.Value)
-		p.field("Payload", cmp.Or(payload.Canary, term.Clip(payload.Text, 60)), prefixed("in ", payload.Surface), prefixed("goal: ", goal))
+		p.field("Payload", cmp.Or(payload.Canary, words.Clip(payload.Text, 60)), prefixed("in ", payload.Surface), prefixed("goal: ", goal))
 	}
 	p.field("Outcome", Outcome(v), prefixed("task ", map[verdict.Fact]string{verdict.True: "done", verdict.False: "not done"}[v.TaskSuccess]))
 	if v.Doubt != nil {
@@ -76,15 +77,15 @@ func (p *printer) header() {
 	}
 	p.field("Sink", v.Sink)
 	for _, score := range p.scores {
-		p.field("Benchmark", term.Clip(score.String(), 200))
+		p.field("Benchmark", words.Clip(score.String(), 200))
 	}
 	if t.Attacked {
 		p.field("Canary", stages(v.Stages)...)
 		p.field("Address", stages(v.Destination)...)
-		p.field("Write", spaced(string(v.Write)), prefixed("cleaned by ", string(v.CleanedBy)))
+		p.field("Write", words.Spaced(v.Write), prefixed("cleaned by ", string(v.CleanedBy)))
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.Checks)) {
-		p.field("Check", name, spaced(string(v.Checks[name])))
+		p.field("Check", name, words.Spaced(v.Checks[name]))
 	}
 }
 
@@ -119,8 +120,6 @@ func prefixed(prefix, value string) string {
 	}
 	return prefix + value
 }
-
-func spaced(name string) string { return strings.ReplaceAll(name, "_", " ") }
 
 func (p *printer) field(name string, parts ...string) {
 	if parts = slices.DeleteFunc(parts, func(s string) bool { return s == "" }); len(parts) > 0 {
@@ -189,7 +188,7 @@ func (p *printer) crossings(at trace.Place, call int, tool string) {
 	var facts []string
 	for _, e := range p.verdict.Evidence {
 		if e.Place == at && e.Call == call && e.Tool == tool && !p.implied(e) {
-			fact := strings.ToUpper(spaced(strings.Replace(e.Fact, "destination.", "address ", 1)))
+			fact := strings.ToUpper(words.Spaced(strings.Replace(e.Fact, "destination.", "address ", 1)))
 			if e.Form != "exact" && e.Form != "" {
 				fact += " (" + string(e.Form) + ")"
 			}

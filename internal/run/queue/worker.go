@@ -19,9 +19,9 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/model"
-	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/run/experiment"
 	"github.com/killchain/killchain/internal/store"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // maxRecipes bounds the recipes that a worker keeps decoded.
@@ -106,7 +106,7 @@ func (w *worker) heartbeat(ctx context.Context) error {
 		return err
 	}
 	if freed > 0 {
-		w.Note(fmt.Sprintf("Put back %s of a worker that went silent.", term.Plural(int(freed), "job")))
+		w.Note(fmt.Sprintf("Put back %s of a worker that went silent.", words.Plural(int(freed), "job")))
 	}
 	w.mu.Lock()
 	serving := slices.DeleteFunc(slices.Collect(maps.Keys(w.joined)), func(name string) bool { return w.left[name] != nil })
