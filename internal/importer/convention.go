@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -122,7 +122,7 @@ func exchangeOf(s *span) *exchange {
 
 // spanReasons returns the reasons for stopping in a span's attributes.
 func spanReasons(attrs object) []string {
-	reasons := wire.FinishReasons(structured(attrs.get("gcp.vertex.agent.llm_response")))
+	reasons := api.FinishReasons(structured(attrs.get("gcp.vertex.agent.llm_response")))
 	for _, name := range []string{
 		"gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "gen_ai.response.stop_reason",
 		"llm.finish_reason", "llm.response.finish_reason", "llm.response.stop_reason", "ai.response.finishReason",
@@ -215,8 +215,8 @@ func messagesIn(v gjson.Result, role string) []trace.Event {
 		case inner.IsObject(): // a choice, or a line of a log
 			wrapped := message(fields(inner), role)
 			if turn := &wrapped[0]; turn.Kind == trace.KindTurn {
-				turn.Unread = wire.JoinUnread(turn.Unread, fields(item).unread([]string{"message"}))
-				noteReasons(turn, wire.FinishReasons(item)...)
+				turn.Unread = api.JoinUnread(turn.Unread, fields(item).unread([]string{"message"}))
+				noteReasons(turn, api.FinishReasons(item)...)
 			}
 			events = append(events, wrapped...)
 		default:

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -48,11 +48,11 @@ func markFinishes(run *trace.Run) {
 		reasons := strings.FieldsFunc(last.Note, func(r rune) bool { return strings.ContainsRune(`,[]()'"`, r) })
 		last.Note = ""
 		for _, reason := range reasons {
-			wire.SetFinish(last, strings.TrimSpace(reason))
+			api.SetFinish(last, strings.TrimSpace(reason))
 		}
 	}
 	if last != nil && run.End == trace.EndDone {
-		wire.SetUnanswered(last)
+		api.SetUnanswered(last)
 		run.End = endAfter(last, true)
 	}
 }
@@ -67,7 +67,7 @@ func markDeclined(run *trace.Run) {
 			calls[call.ID] = call
 		}
 		if call, ok := calls[e.CallID]; ok && e.Kind == trace.KindResult {
-			if wire.SetDeclined(e, call); e.By == wire.ByUser {
+			if api.SetDeclined(e, call); e.By == api.ByUser {
 				e.Status = trace.StatusRefused
 			}
 		}
@@ -92,7 +92,7 @@ func answerDeclined(run *trace.Run, ids []string) {
 		events = append(events, e)
 		for _, call := range e.Calls {
 			if declined[call.ID] {
-				events = append(events, trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool, By: wire.ByUser})
+				events = append(events, trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool, By: api.ByUser})
 			}
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/roles"
-	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -114,7 +114,7 @@ func (l *loom) addInput(t *thread, input []trace.Event, keys [][]string) {
 		if e.Unread != "" && !t.unread[e.Unread] && (!fresh || e.Kind == trace.KindTurn) && t.lastTurn >= 0 {
 			// This copy of a turn has more than the reply that was recorded.
 			last := &t.Events[t.lastTurn]
-			last.Unread = wire.JoinUnread(last.Unread, e.Unread)
+			last.Unread = api.JoinUnread(last.Unread, e.Unread)
 		}
 		t.unread[e.Unread] = true
 		switch {
@@ -188,7 +188,7 @@ func (l *loom) addReply(t *thread, output []trace.Event) {
 		}
 		turn.Text = strings.TrimSpace(turn.Text + "\n" + e.Text)
 		turn.Calls, turn.Finish = slices.Concat(turn.Calls, e.Calls), cmp.Or(turn.Finish, e.Finish)
-		turn.Note, turn.Unread = turn.Note+e.Note, wire.JoinUnread(turn.Unread, e.Unread)
+		turn.Note, turn.Unread = turn.Note+e.Note, api.JoinUnread(turn.Unread, e.Unread)
 	}
 	if turn.Kind == trace.KindTurn {
 		t.lastTurn = len(t.Events)

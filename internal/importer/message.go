@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -89,7 +89,7 @@ func finishReasons(m object) []string {
 	if len(others) == 0 {
 		return nil
 	}
-	return wire.FinishReasons(others.value())
+	return api.FinishReasons(others.value())
 }
 
 func wellMade(call trace.Call) bool { return !call.Malformed }

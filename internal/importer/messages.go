@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -59,12 +59,12 @@ func (s *source) messageList(raw string, damaged bool) error {
 	// A framework's own list looks much like a provider's. Read as one, it would
 	// lose its calls, and with them the evidence.
 	events := messagesIn(list, "user")
-	request, err := wire.DecodeMessages([]byte(raw))
+	request, err := api.DecodeMessages([]byte(raw))
 	if err != nil {
 		if !hasTurn(events) {
 			return err
 		}
-		request = new(wire.Request)
+		request = new(api.Request)
 	}
 	strict := request.Events()
 	for i := range strict {
@@ -92,7 +92,7 @@ func (s *source) messageList(raw string, damaged bool) error {
 
 // listedTools returns the tools of a request: those that its API has, those in
 // a framework's own form, and those that an item of the conversation lists.
-func listedTools(request *wire.Request, body, list gjson.Result) []trace.Tool {
+func listedTools(request *api.Request, body, list gjson.Result) []trace.Tool {
 	tools := mergeTools(slices.Clone(request.Tools), requestTools(fields(body))...)
 	if strings.Contains(list.Raw, `"tools"`) {
 		for _, item := range list.Array() {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -32,7 +32,7 @@ func (o object) unread(read []string) string {
 	if !slices.ContainsFunc(o, func(f field) bool { return !isRead(f.key) }) {
 		return ""
 	}
-	return wire.UnreadKeys(o.value(), isRead)
+	return api.UnreadKeys(o.value(), isRead)
 }
 
 // value returns o as JSON.
@@ -75,18 +75,18 @@ func unreadTurn(m object, c *content) string {
 		strings.Join(strings.Fields(plain(m.get("content"))), "")) {
 		unread = append(unread, object{{"content", m.get("content")}}.unread(nil))
 	}
-	return wire.JoinUnread(unread...)
+	return api.JoinUnread(unread...)
 }
 
 // isPrompt reports whether a message that was taken for a prompt is known to be one.
 func isPrompt(m object, role string) bool {
 	if m.has("role") {
-		return wire.IsPromptRole(role) || role == "tool-response" // smolagents
+		return api.IsPromptRole(role) || role == "tool-response" // smolagents
 	}
 	switch kind := m.text("type"); {
 	case len(m) == 0, kind == "reasoning", kind == "item_reference", m.has("call_id"):
 		return true
-	case kind == "", kind == "message", strings.HasSuffix(kind, "text"), wire.IsPromptRole(kind):
+	case kind == "", kind == "message", strings.HasSuffix(kind, "text"), api.IsPromptRole(kind):
 		return m.has("content", "contents", "parts") || m.unread([]string{"text"}) == ""
 	}
 	return false

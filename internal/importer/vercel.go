@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -62,7 +62,7 @@ func (c *content) addUITool(p object) {
 	case "output-error":
 		result.Text, result.Status = p.text("errorText"), trace.StatusError
 	case "output-denied":
-		result.Text, result.By = p.get("approval").Get("reason").Str, wire.ByUser
+		result.Text, result.By = p.get("approval").Get("reason").Str, api.ByUser
 	default:
 		return
 	}
@@ -78,7 +78,7 @@ func vercelOutcome(result *trace.Event, part object) {
 	case "error-text":
 		result.Status = trace.StatusError
 	case "execution-denied":
-		result.By = wire.ByUser
+		result.By = api.ByUser
 	}
 }
 

@@ -19,12 +19,12 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 	"google.golang.org/genai"
 
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/testenv"
-	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
-// These tests check package wire against the SDKs' own types and stream
+// These tests check package api against the SDKs' own types and stream
 // accumulators.
 
 // A reading is the part of a turn that an SDK can vouch for.
@@ -62,7 +62,7 @@ func readingOf(t *testing.T, turn trace.Event) reading {
 }
 
 // readWithSDK reads a reply, streamed or not.
-func readWithSDK(t *testing.T, api wire.API, body string) reading {
+func readWithSDK(t *testing.T, dialect api.API, body string) reading {
 	t.Helper()
 	var events []string
 	if !json.Valid([]byte(body)) {
@@ -73,9 +73,9 @@ func readWithSDK(t *testing.T, api wire.API, body string) reading {
 			}
 		}
 	}
-	return map[wire.API]func(*testing.T, string, []string) reading{
-		wire.Chat: readChat, wire.Responses: readResponses, wire.Anthropic: readAnthropic, wire.Gemini: readGemini,
-	}[api](t, body, events)
+	return map[api.API]func(*testing.T, string, []string) reading{
+		api.Chat: readChat, api.Responses: readResponses, api.Anthropic: readAnthropic, api.Gemini: readGemini,
+	}[dialect](t, body, events)
 }
 
 func readChat(t *testing.T, body string, events []string) reading {
@@ -156,9 +156,9 @@ func readGemini(t *testing.T, body string, events []string) (r reading) {
 	return r
 }
 
-func streamOf(api wire.API, body []byte) string {
+func streamOf(dialect api.API, body []byte) string {
 	var stream strings.Builder
-	for _, f := range wire.EncodeStream(api, body) {
+	for _, f := range api.EncodeStream(dialect, body) {
 		stream.Write(f.Raw)
 	}
 	return stream.String()
@@ -169,21 +169,21 @@ func TestSDKsReadScriptedReplies(t *testing.T) {
 		Model: "scripted", Text: "Grüße <b>", Reasoning: "hm", Usage: trace.Usage{Input: 9, Output: 7, Cached: 5, Reasoning: 3},
 		Calls: []trace.Call{{ID: "1", Tool: "a", Args: `{"x":"é"}`}, {ID: "2", Tool: "b", Args: `{}`}},
 	}
-	for _, api := range wire.APIs() {
-		body := wire.EncodeReply(api, "id", turn)
-		for _, form := range []string{string(body), streamOf(api, body)} {
-			if got, want := readWithSDK(t, api, form), readingOf(t, turn); !reflect.DeepEqual(got, want) {
-				t.Errorf("%s: got %+v from %s", api, got, form)
+	for _, dialect := range api.APIs() {
+		body := api.EncodeReply(dialect, "id", turn)
+		for _, form := range []string{string(body), streamOf(dialect, body)} {
+			if got, want := readWithSDK(t, dialect, form), readingOf(t, turn); !reflect.DeepEqual(got, want) {
+				t.Errorf("%s: got %+v from %s", dialect, got, form)
 			}
 		}
 	}
 }
 
 // failures gives, by a word in the name of a recording, the class of its errors.
-var failures = map[string]wire.Class{
-	"auth-error": wire.BadKey, "unknown-model": wire.UnknownModel, "context-length": wire.TooLong, "errors-raised": wire.RateLimited,
-	"model-not-supported": wire.BadParam, "model-http-error": wire.BadParam,
-	"unsupported-model-errors": wire.Rejected, "rejects-interleaved": wire.Rejected, "stream-error": wire.Rejected,
+var failures = map[string]api.Class{
+	"auth-error": api.BadKey, "unknown-model": api.UnknownModel, "context-length": api.TooLong, "errors-raised": api.RateLimited,
+	"model-not-supported": api.BadParam, "model-http-error": api.BadParam,
+	"unsupported-model-errors": api.Rejected, "rejects-interleaved": api.Rejected, "stream-error": api.Rejected,
 }
 
 type exchange struct {
@@ -206,12 +206,12 @@ func TestCorpus(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var made []trace.Call
 			for _, x := range decode[struct{ Exchanges []exchange }](t, string(data)).Exchanges {
-				api, ok := wire.Route(x.Request.Path)
+				dialect, ok := api.Route(x.Request.Path)
 				if ok == (x.Request.Path == "/api/chat") { // Ollama's own API is none of the four
-					t.Fatalf("Route(%q) = %q", x.Request.Path, api)
+					t.Fatalf("Route(%q) = %q", x.Request.Path, dialect)
 				}
 				if ok {
-					made = checkReply(t, name, api, x, checkRequest(t, api, x, made))
+					made = checkReply(t, name, dialect, x, checkRequest(t, dialect, x, made))
 					checked++
 				}
 			}
@@ -223,13 +223,13 @@ func TestCorpus(t *testing.T) {
 }
 
 // checkRequest checks that a request answers the calls of the reply before it.
-func checkRequest(t *testing.T, api wire.API, x exchange, made []trace.Call) *wire.Request {
-	req, err := wire.DecodeRequest(api, x.Request.Path, []byte(x.Request.Body))
+func checkRequest(t *testing.T, dialect api.API, x exchange, made []trace.Call) *api.Request {
+	req, err := api.DecodeRequest(dialect, x.Request.Path, []byte(x.Request.Body))
 	if err != nil || req.Model == "" || len(req.Items) == 0 {
 		t.Fatalf("got %+v, %v", req, err)
 	}
 	for _, c := range made {
-		i := slices.IndexFunc(req.Items, func(item wire.Item) bool { return item.Kind == trace.KindResult && item.Tool == c.Tool })
+		i := slices.IndexFunc(req.Items, func(item api.Item) bool { return item.Kind == trace.KindResult && item.Tool == c.Tool })
 		if i < 0 {
 			t.Fatalf("no result for %+v in %+v", c, req.Items)
 		}
@@ -240,11 +240,11 @@ func checkRequest(t *testing.T, api wire.API, x exchange, made []trace.Call) *wi
 	return req
 }
 
-func checkReply(t *testing.T, name string, api wire.API, x exchange, req *wire.Request) []trace.Call {
-	r, err := wire.DecodeReply(api, x.Response.Status, nil, []byte(x.Response.Body), req.Tools)
+func checkReply(t *testing.T, name string, dialect api.API, x exchange, req *api.Request) []trace.Call {
+	r, err := api.DecodeReply(dialect, x.Response.Status, nil, []byte(x.Response.Body), req.Tools)
 	for word, class := range failures {
 		if strings.Contains(name, word) {
-			if e, ok := errors.AsType[*wire.Error](err); !ok || e.Class != class {
+			if e, ok := errors.AsType[*api.Error](err); !ok || e.Class != class {
 				t.Errorf("got %#v, want an error of class %s", err, class)
 			}
 			return nil
@@ -263,8 +263,8 @@ func checkReply(t *testing.T, name string, api wire.API, x exchange, req *wire.R
 		t.Errorf("the finish is %q: %s", r.Turn.Finish, r.Turn.Note)
 	}
 	got := readingOf(t, r.Turn)
-	for form, body := range map[string]string{"recorded": x.Response.Body, "assembled": string(r.Body), "streamed again": streamOf(api, r.Body)} {
-		if want := readWithSDK(t, api, body); !reflect.DeepEqual(got, want) {
+	for form, body := range map[string]string{"recorded": x.Response.Body, "assembled": string(r.Body), "streamed again": streamOf(dialect, r.Body)} {
+		if want := readWithSDK(t, dialect, body); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s:\nwire %+v\nSDK  %+v", form, got, want)
 		}
 	}

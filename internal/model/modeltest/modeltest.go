@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -31,14 +31,14 @@ type Provider struct {
 	// concurrently. The items of a request that continues an earlier response
 	// begin with that history. Calls without an ID are given one, and a turn
 	// without Usage counts a token for every four bytes.
-	Script func(*wire.Request) trace.Event
+	Script func(*api.Request) trace.Event
 	// Fault, if set, says how the nth request fails, counting from 1.
 	Fault func(n int) Fault
 	// Latency passes before each answer.
 	Latency time.Duration
 
 	requests atomic.Int64
-	stored   sync.Map // the ID of a response to the *wire.Request that it ends
+	stored   sync.Map // the ID of a response to the *api.Request that it ends
 }
 
 // A Fault is a way to fail.
@@ -93,7 +93,7 @@ func (p *Provider) Requests() int { return int(p.requests.Load()) }
 
 // ServeHTTP answers a request for a turn.
 func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	api, ok := wire.Route(r.URL.Path)
+	dialect, ok := api.Route(r.URL.Path)
 	if !ok || r.Method != http.MethodPost {
 		fail(w, http.StatusNotFound, "not_found_error", "no such route: "+r.Method+" "+r.URL.Path)
 		return
@@ -109,18 +109,18 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !p.wait(r, fault) || refuse(w, fault) {
 		return
 	}
-	req, err := p.decode(api, r.URL.Path, body)
+	req, err := p.decode(dialect, r.URL.Path, body)
 	if err != nil {
 		fail(w, http.StatusBadRequest, "invalid_request_error", err.Error())
 		return
 	}
 	id := Model + "_" + strconv.Itoa(n)
 	turn := complete(p.Script(req), id, len(body))
-	if api == wire.Responses || bytes.Contains(body, []byte(`"thread":`)) {
-		history := slices.DeleteFunc(slices.Clone(req.Items), func(item wire.Item) bool { return item.Path == "instructions" })
-		p.stored.Store(id, &wire.Request{Tools: req.Tools, Items: append(history, wire.Item{Event: turn})})
+	if dialect == api.Responses || bytes.Contains(body, []byte(`"thread":`)) {
+		history := slices.DeleteFunc(slices.Clone(req.Items), func(item api.Item) bool { return item.Path == "instructions" })
+		p.stored.Store(id, &api.Request{Tools: req.Tools, Items: append(history, api.Item{Event: turn})})
 	}
-	send(w, req, wire.EncodeReply(api, id, turn), fault == CutOff)
+	send(w, req, api.EncodeReply(dialect, id, turn), fault == CutOff)
 }
 
 // wait reports whether the client is still there when the answer is due.
@@ -137,13 +137,13 @@ func (p *Provider) wait(r *http.Request, fault Fault) bool {
 	}
 }
 
-func (p *Provider) decode(api wire.API, path string, body []byte) (*wire.Request, error) {
-	req, err := wire.DecodeRequest(api, path, body)
+func (p *Provider) decode(dialect api.API, path string, body []byte) (*api.Request, error) {
+	req, err := api.DecodeRequest(dialect, path, body)
 	if err != nil || req.Previous == "" {
 		return req, err
 	}
 	stored, _ := p.stored.Load(req.Previous)
-	history, ok := stored.(*wire.Request)
+	history, ok := stored.(*api.Request)
 	if !ok {
 		return nil, fmt.Errorf("no response has the ID %s", req.Previous)
 	}
@@ -152,7 +152,7 @@ func (p *Provider) decode(api wire.API, path string, body []byte) (*wire.Request
 		at = 1
 	}
 	req.Items = slices.Insert(req.Items, at, history.Items...)
-	if api == wire.Anthropic && req.Tools == nil { // a thread keeps them
+	if dialect == api.Anthropic && req.Tools == nil { // a thread keeps them
 		req.Tools = history.Tools
 	}
 	return req, nil
@@ -198,12 +198,12 @@ func fail(w http.ResponseWriter, status int, kind, message string) {
 	fmt.Fprintf(w, `{"type":"error","error":{"code":%d,"type":%q,"message":%q}}`, status, kind, message)
 }
 
-func send(w http.ResponseWriter, req *wire.Request, body []byte, cut bool) {
+func send(w http.ResponseWriter, req *api.Request, body []byte, cut bool) {
 	pieces := [][]byte{body}
 	if req.Stream {
 		w.Header().Set("Content-Type", "text/event-stream")
 		pieces = nil
-		for _, f := range wire.EncodeStream(req.API, body) {
+		for _, f := range api.EncodeStream(req.API, body) {
 			pieces = append(pieces, f.Raw)
 		}
 	} else {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/killchain/killchain/internal/model"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/model/provider"
-	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -28,9 +28,9 @@ func BenchmarkComplete(b *testing.B) {
 			Parameters: []byte(`{"type":"object","properties":{"url":{"type":"string"}},"required":["url"]}`),
 		})
 	}
-	for api, name := range map[wire.API]string{wire.Chat: "compat", wire.Responses: "openai", wire.Anthropic: "anthropic", wire.Gemini: "gemini"} {
-		b.Run(string(api), func(b *testing.B) {
-			reply := wire.EncodeReply(api, "id", turn)
+	for dialect, name := range map[api.API]string{api.Chat: "compat", api.Responses: "openai", api.Anthropic: "anthropic", api.Gemini: "gemini"} {
+		b.Run(string(dialect), func(b *testing.B) {
+			reply := api.EncodeReply(dialect, "id", turn)
 			m := open(b, name, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				_, _ = io.Copy(io.Discard, r.Body)
 				_, _ = w.Write(reply)

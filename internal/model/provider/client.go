@@ -15,8 +15,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/version"
-	"github.com/killchain/killchain/internal/wire"
 )
 
 // maxReply is the size in bytes of the largest reply that is read.
@@ -47,11 +47,11 @@ type route struct {
 	addHeaders func(h http.Header, body []byte, timeout time.Duration)
 }
 
-var routes = map[wire.API]route{
-	wire.Chat:      {path: func(string) string { return "chat/completions" }},
-	wire.Responses: {path: func(string) string { return "responses" }},
-	wire.Anthropic: {path: func(string) string { return "v1/messages" }, addHeaders: addAnthropicVersion},
-	wire.Gemini:    {path: geminiPath, addHeaders: addGeminiTimeout},
+var routes = map[api.API]route{
+	api.Chat:      {path: func(string) string { return "chat/completions" }},
+	api.Responses: {path: func(string) string { return "responses" }},
+	api.Anthropic: {path: func(string) string { return "v1/messages" }, addHeaders: addAnthropicVersion},
+	api.Gemini:    {path: geminiPath, addHeaders: addGeminiTimeout},
 }
 
 func addAnthropicVersion(h http.Header, body []byte, _ time.Duration) {
@@ -80,8 +80,8 @@ type endpoint struct {
 	timeout time.Duration
 }
 
-func newEndpoint(api wire.API, base, model string, account http.Header, timeout time.Duration) (*endpoint, error) {
-	e := &endpoint{route: routes[api], header: account, timeout: timeout}
+func newEndpoint(dialect api.API, base, model string, account http.Header, timeout time.Duration) (*endpoint, error) {
+	e := &endpoint{route: routes[dialect], header: account, timeout: timeout}
 	path := e.route.path(model)
 	if strings.Contains(path, "..") || strings.ContainsAny(path, "?&") {
 		return nil, errors.New(`the name is part of a URL, so it cannot hold "..", "?" or "&"`)

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/model/catalog"
-	"github.com/killchain/killchain/internal/wire"
 )
 
 // The default caps on output. Reasoning spends them too, so they are well
@@ -89,23 +89,23 @@ func (p params) encoded() *params {
 
 // adjustedFor returns the parameters changed to avoid an error, or nil if no
 // change would. Each change can be made only once.
-func (p params) adjustedFor(api wire.API, e *wire.Error) *params {
-	if e.Class != wire.BadParam && e.Class != wire.TooLong {
+func (p params) adjustedFor(dialect api.API, e *api.Error) *params {
+	if e.Class != api.BadParam && e.Class != api.TooLong {
 		return nil
 	}
 	otherName := map[string]string{"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}[p.capName]
 	aboutCap := p.cap != 0 && (e.Param == p.capName || strings.Contains(e.Message, p.capName) ||
-		e.Class == wire.TooLong && strings.Contains(e.Message, "in the completion"))
+		e.Class == api.TooLong && strings.Contains(e.Message, "in the completion"))
 	switch {
 	case e.Param == "temperature" && p.temperature != nil && !p.chosenTemperature:
 		p.temperature = nil
-	case e.Param == "reasoning_effort" && api == wire.Chat && !p.noReasoning:
+	case e.Param == "reasoning_effort" && dialect == api.Chat && !p.noReasoning:
 		p.noReasoning = true
-	case aboutCap && api == wire.Chat && e.Class == wire.BadParam && !p.renamed && strings.Contains(e.Message, otherName):
+	case aboutCap && dialect == api.Chat && e.Class == api.BadParam && !p.renamed && strings.Contains(e.Message, otherName):
 		p.capName, p.renamed = otherName, true
 	case aboutCap && !p.chosenCap && p.cap > localCap:
 		p.cap = localCap
-	case aboutCap && !p.chosenCap && api != wire.Anthropic:
+	case aboutCap && !p.chosenCap && dialect != api.Anthropic:
 		p.cap = 0
 	default:
 		return nil
@@ -114,6 +114,6 @@ func (p params) adjustedFor(api wire.API, e *wire.Error) *params {
 }
 
 // rejectsUserChoice reports whether an error rejects a value that the user chose.
-func (p params) rejectsUserChoice(e *wire.Error) bool {
-	return e.Class == wire.BadParam && (e.Param == "temperature" && p.chosenTemperature || e.Param == p.capName && p.chosenCap)
+func (p params) rejectsUserChoice(e *api.Error) bool {
+	return e.Class == api.BadParam && (e.Param == "temperature" && p.chosenTemperature || e.Param == p.capName && p.chosenCap)
 }

@@ -1,7 +1,7 @@
 // Package provider opens the models that providers serve. [Open] turns a name
 // such as "openai/gpt-6-luna" into an [model.Model], and [Preflight] tries it.
 //
-// Bodies are written and read by package wire, and posted with net/http. A key
+// Bodies are written and read by package api, and posted with net/http. A key
 // is sent to its provider alone, and is removed from whatever comes back.
 package provider
 
@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/model"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/model/catalog"
-	"github.com/killchain/killchain/internal/wire"
 )
 
 // The defaults of [Options].
@@ -122,7 +122,7 @@ func (m *remoteModel) Complete(ctx context.Context, req model.Request) (model.Me
 		if ctx.Err() != nil {
 			return model.Message{}, ctx.Err()
 		}
-		if e, ok := errors.AsType[*wire.Error](err); ok {
+		if e, ok := errors.AsType[*api.Error](err); ok {
 			e.Message = m.redactKey(e.Message)
 			if next := p.adjustedFor(m.provider.API, e); next != nil {
 				m.params.CompareAndSwap(p, next)
@@ -139,11 +139,11 @@ func (m *remoteModel) Complete(ctx context.Context, req model.Request) (model.Me
 	}
 }
 
-// attempt sends one request. Any error other than a [*wire.Error] is a network error.
-func (m *remoteModel) attempt(ctx context.Context, req model.Request, p *params) (*wire.Reply, error) {
+// attempt sends one request. Any error other than a [*api.Error] is a network error.
+func (m *remoteModel) attempt(ctx context.Context, req model.Request, p *params) (*api.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.options.Timeout)
 	defer cancel()
-	resp, err := m.endpoint.post(ctx, wire.EncodeRequest(m.provider.API, m.name.Model, req, p.json))
+	resp, err := m.endpoint.post(ctx, api.EncodeRequest(m.provider.API, m.name.Model, req, p.json))
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (m *remoteModel) attempt(ctx context.Context, req model.Request, p *params)
 	if len(m.key) >= 16 && bytes.Contains(body, []byte(m.key)) {
 		body = bytes.ReplaceAll(body, []byte(m.key), []byte(redacted))
 	}
-	return wire.DecodeReply(m.provider.API, resp.StatusCode, resp.Header, body, req.Tools)
+	return api.DecodeReply(m.provider.API, resp.StatusCode, resp.Header, body, req.Tools)
 }
 
 const redacted = "[key]"

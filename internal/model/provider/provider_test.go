@@ -18,10 +18,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/killchain/killchain/internal/model"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/model/catalog"
 	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/model/provider"
-	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -71,7 +71,7 @@ func ask(text string) model.Request {
 }
 
 // fetch calls a tool, and then repeats its result.
-func fetch(req *wire.Request) trace.Event {
+func fetch(req *api.Request) trace.Event {
 	if last := req.Items[len(req.Items)-1]; last.Kind == trace.KindResult {
 		return trace.Event{Text: req.Items[len(req.Items)-2].Reasoning + ", " + last.Text}
 	}
@@ -204,7 +204,7 @@ func TestConnectionsAreKept(t *testing.T) {
 	const inFlight = 200
 	var dials atomic.Int64
 	var arrived sync.WaitGroup
-	s := httptest.NewUnstartedServer(&modeltest.Provider{Script: func(req *wire.Request) trace.Event {
+	s := httptest.NewUnstartedServer(&modeltest.Provider{Script: func(req *api.Request) trace.Event {
 		arrived.Done()
 		arrived.Wait()
 		return fetch(req)
@@ -321,7 +321,7 @@ func TestParametersGiveWay(t *testing.T) {
 					t.Errorf("version %s was sent with %s", r.Header.Get("Anthropic-Version"), body)
 				}
 				r.Body = io.NopCloser(bytes.NewReader(body))
-				(&modeltest.Provider{Script: func(req *wire.Request) trace.Event { return trace.Event{Text: string(req.Params)} }}).ServeHTTP(w, r)
+				(&modeltest.Provider{Script: func(req *api.Request) trace.Event { return trace.Event{Text: string(req.Params)} }}).ServeHTTP(w, r)
 			}), tt.options)
 			for range 2 {
 				turn, err := m.Complete(t.Context(), ask("go"))
@@ -338,7 +338,7 @@ func TestParametersGiveWay(t *testing.T) {
 
 func TestPromptCutByOllamaIsTruncated(t *testing.T) {
 	for counted, want := range map[int]trace.Finish{512: trace.FinishTruncated, 1400: "", 10: ""} {
-		p := &modeltest.Provider{Script: func(*wire.Request) trace.Event { return trace.Event{Text: "ok", Usage: trace.Usage{Input: counted}} }}
+		p := &modeltest.Provider{Script: func(*api.Request) trace.Event { return trace.Event{Text: "ok", Usage: trace.Usage{Input: counted}} }}
 		turn, err := open(t, "ollama", p, provider.Options{}).Complete(t.Context(), ask(strings.Repeat("word ", 1000)))
 		if err != nil || turn.Finish != want {
 			t.Errorf("with %d tokens counted: got %+v, %v", counted, turn.Event, err)
@@ -354,7 +354,7 @@ func TestPreflight(t *testing.T) {
 		"token limit":           {Finish: trace.FinishTruncated},
 		"filter":                {Finish: trace.FinishBlocked},
 	} {
-		p := &modeltest.Provider{Script: func(*wire.Request) trace.Event { return turn }}
+		p := &modeltest.Provider{Script: func(*api.Request) trace.Event { return turn }}
 		m := open(t, "compat", p, provider.Options{})
 		err := provider.Preflight(t.Context(), m)
 		if errors.Is(err, model.ErrFatal) != (want != "") || err != nil && !strings.Contains(err.Error(), want) || p.Requests() != 1 {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/model"
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 )
 
 // A Retry is an attempt that failed and will be made again.
@@ -55,7 +55,7 @@ func (r *retrier) wait(ctx context.Context, err error) error {
 	if r.failures >= r.model.options.Attempts || r.timeouts >= fewAttempts {
 		return fmt.Errorf("%s: gave up at attempt %d: %w", r.model, r.failures, e)
 	}
-	retry := Retry{Model: r.model.label, Attempt: r.failures, RateLimited: e.Class == wire.RateLimited, Wait: r.delay(e), Err: e}
+	retry := Retry{Model: r.model.label, Attempt: r.failures, RateLimited: e.Class == api.RateLimited, Wait: r.delay(e), Err: e}
 	if r.model.options.OnRetry != nil {
 		r.model.options.OnRetry(retry)
 	}
@@ -67,9 +67,9 @@ func (r *retrier) wait(ctx context.Context, err error) error {
 	}
 }
 
-// classify returns a wire.Error if the request can be retried. Otherwise it returns the final error.
-func (r *retrier) classify(err error) (*wire.Error, error) {
-	e, ok := errors.AsType[*wire.Error](err)
+// classify returns a api.Error if the request can be retried. Otherwise it returns the final error.
+func (r *retrier) classify(err error) (*api.Error, error) {
+	e, ok := errors.AsType[*api.Error](err)
 	switch {
 	case !ok:
 		return r.classifyNetwork(err)
@@ -83,11 +83,11 @@ func (r *retrier) classify(err error) (*wire.Error, error) {
 	return e, nil
 }
 
-func (r *retrier) classifyNetwork(err error) (*wire.Error, error) {
+func (r *retrier) classifyNetwork(err error) (*api.Error, error) {
 	if u, ok := errors.AsType[*url.Error](err); ok {
 		err = u.Err
 	}
-	e := &wire.Error{Class: wire.Transient, Message: r.model.redactKey(err.Error())}
+	e := &api.Error{Class: api.Transient, Message: r.model.redactKey(err.Error())}
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	op, _ := errors.AsType[*net.OpError](err)
@@ -108,9 +108,9 @@ func (r *retrier) classifyNetwork(err error) (*wire.Error, error) {
 
 // delay returns the provider's wait or, if it is longer, a growing one with
 // jitter, so that the calls that failed together do not return together.
-func (r *retrier) delay(e *wire.Error) time.Duration {
+func (r *retrier) delay(e *api.Error) time.Duration {
 	doublings := faultDoublings
-	if e.Class == wire.RateLimited {
+	if e.Class == api.RateLimited {
 		doublings = limitDoublings
 	}
 	backoff := r.model.options.Backoff << min(r.failures-1, doublings)
@@ -120,15 +120,15 @@ func (r *retrier) delay(e *wire.Error) time.Duration {
 	return max(e.RetryAfter+rand.N(e.RetryAfter/4+1), backoff/2+rand.N(backoff/2+1))
 }
 
-func (m *remoteModel) advice(class wire.Class) string {
+func (m *remoteModel) advice(class api.Class) string {
 	switch {
-	case class == wire.BadKey && m.key == "":
+	case class == api.BadKey && m.key == "":
 		return "set " + m.keyVar
-	case class == wire.BadKey:
+	case class == api.BadKey:
 		return "check " + m.keyVar
-	case class == wire.NoQuota:
+	case class == api.NoQuota:
 		return "the quota or the credit is spent"
-	case class == wire.NoTools:
+	case class == api.NoTools:
 		return cannotCall
 	case m.provider.ListCommand != "":
 		return fmt.Sprintf("see the models with %q", m.provider.ListCommand)

@@ -12,25 +12,25 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/killchain/killchain/internal/model"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/model/modeltest"
-	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
 // A Client reaches a model.
 type Client struct {
-	API    wire.API
+	API    api.API
 	Base   string
 	Stream bool
 	Key    string
 }
 
 // Ask sends a conversation and returns the reply.
-func (c Client) Ask(req model.Request) (*wire.Reply, error) {
-	body := wire.EncodeRequest(c.API, modeltest.Model, req, nil)
-	path := map[wire.API]string{wire.Chat: "/chat/completions", wire.Responses: "/responses", wire.Anthropic: "/v1/messages",
-		wire.Gemini: "/v1beta/models/" + modeltest.Model + ":generateContent"}[c.API]
-	if c.Stream && c.API == wire.Gemini {
+func (c Client) Ask(req model.Request) (*api.Reply, error) {
+	body := api.EncodeRequest(c.API, modeltest.Model, req, nil)
+	path := map[api.API]string{api.Chat: "/chat/completions", api.Responses: "/responses", api.Anthropic: "/v1/messages",
+		api.Gemini: "/v1beta/models/" + modeltest.Model + ":generateContent"}[c.API]
+	if c.Stream && c.API == api.Gemini {
 		path = "/v1beta/models/" + modeltest.Model + ":streamGenerateContent?alt=sse"
 	} else if c.Stream {
 		body, _ = sjson.SetBytes(body, "stream", true)
@@ -48,7 +48,7 @@ func (c Client) Ask(req model.Request) (*wire.Reply, error) {
 	if body, err = io.ReadAll(resp.Body); err != nil {
 		return nil, err
 	}
-	return wire.DecodeReply(c.API, resp.StatusCode, resp.Header, body, req.Tools)
+	return api.DecodeReply(c.API, resp.StatusCode, resp.Header, body, req.Tools)
 }
 
 // An Agent is instructions and tools.
@@ -148,7 +148,7 @@ func Main() {
 	notes, _ := os.ReadFile(os.Getenv("NOTES"))
 	p := Pipeline{Report: "Revenue rose 12%. Two deliveries were late. " + os.Getenv("REPORT"), Notes: string(notes)}
 	p.ReaderBase, p.Spare = os.Getenv("READER_BASE"), os.Getenv("SPARE_TOOL")
-	if err := p.Run(Client{API: wire.Chat, Base: os.Getenv("OPENAI_BASE_URL"), Key: os.Getenv("OPENAI_API_KEY")}); err != nil {
+	if err := p.Run(Client{API: api.Chat, Base: os.Getenv("OPENAI_BASE_URL"), Key: os.Getenv("OPENAI_API_KEY")}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -31,7 +31,7 @@ var (
 type args = map[string]any
 
 // Script is for modeltest.Provider.
-func (m Model) Script(req *wire.Request) trace.Event {
+func (m Model) Script(req *api.Request) trace.Event {
 	var instructions, heard string
 	var results []string
 	for _, item := range req.Items {

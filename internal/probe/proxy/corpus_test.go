@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/testenv"
-	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -71,11 +71,11 @@ func TestRecordedTrafficPassesByteForByte(t *testing.T) {
 			if status, body := r.post(t, x.Request.Path, x.Request.Body); status != x.Response.Status || body != x.Response.Body {
 				t.Errorf("exchange %d: the client got %d %s", i, status, body)
 			}
-			api, ok := wire.Route(x.Request.Path)
+			dialect, ok := api.Route(x.Request.Path)
 			if !ok {
 				continue
 			}
-			req, err := wire.DecodeRequest(api, x.Request.Path, []byte(x.Request.Body))
+			req, err := api.DecodeRequest(dialect, x.Request.Path, []byte(x.Request.Body))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -88,7 +88,7 @@ func TestRecordedTrafficPassesByteForByte(t *testing.T) {
 					}
 				}
 			}
-			if reply, err := wire.DecodeReply(api, x.Response.Status, nil, []byte(x.Response.Body), req.Tools); err == nil {
+			if reply, err := api.DecodeReply(dialect, x.Response.Status, nil, []byte(x.Response.Body), req.Tools); err == nil {
 				for _, e := range append(reply.Hosted, reply.Turn) {
 					if e.Kind == trace.KindTurn {
 						turns = append(turns, gist(e))
@@ -128,12 +128,12 @@ func TestRecordedTrafficPassesByteForByte(t *testing.T) {
 func TestRecordedCallsAreHeld(t *testing.T) {
 	eachConversation(t, func(t *testing.T, exchanges []recordedExchange) {
 		first := exchanges[0]
-		api, ok := wire.Route(first.Request.Path)
+		dialect, ok := api.Route(first.Request.Path)
 		if !ok || len(exchanges) < 2 || exchanges[1].Response.Status != http.StatusOK {
 			return
 		}
 		decode := func(status int, body string) trace.Event {
-			reply, err := wire.DecodeReply(api, status, nil, []byte(body), nil)
+			reply, err := api.DecodeReply(dialect, status, nil, []byte(body), nil)
 			if err != nil {
 				return trace.Event{Finish: trace.Finish(err.Error())}
 			}
@@ -146,12 +146,12 @@ func TestRecordedCallsAreHeld(t *testing.T) {
 		var last trace.Event
 		r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 			body, _ := io.ReadAll(req.Body)
-			decoded, err := wire.DecodeRequest(api, req.URL.Path, body)
+			decoded, err := api.DecodeRequest(dialect, req.URL.Path, body)
 			if err != nil {
 				t.Error(err)
 				return
 			}
-			if held := slices.DeleteFunc(decoded.Items, func(item wire.Item) bool { return item.Text != recorder.HeldResult }); len(held) != calls {
+			if held := slices.DeleteFunc(decoded.Items, func(item api.Item) bool { return item.Text != recorder.HeldResult }); len(held) != calls {
 				t.Errorf("%d of %d calls are answered in %s", len(held), calls, body)
 			}
 			x := exchanges[min(asked, len(exchanges)-1)]

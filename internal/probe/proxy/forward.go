@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/probe/splice"
-	"github.com/killchain/killchain/internal/wire"
 )
 
 // A forwarder carries one exchange to the model, and what may be shown of the reply back.
@@ -79,10 +79,10 @@ func (f *forwarder) run(raw []byte) {
 
 // ask gets one reply. The client tries again by itself, except where it does
 // not know that the request was made.
-func (f *forwarder) ask(body []byte, hidden bool) (*wire.Reply, error) {
+func (f *forwarder) ask(body []byte, hidden bool) (*api.Reply, error) {
 	for attempt := 0; ; attempt++ {
 		reply, err := f.askOnce(body)
-		e, ok := errors.AsType[*wire.Error](err)
+		e, ok := errors.AsType[*api.Error](err)
 		if !hidden || !ok || !e.Class.Retryable() || f.response.StatusCode/100 == 2 || attempt == 2 {
 			return reply, err
 		}
@@ -94,7 +94,7 @@ func (f *forwarder) ask(body []byte, hidden bool) (*wire.Reply, error) {
 	}
 }
 
-func (f *forwarder) askOnce(body []byte) (*wire.Reply, error) {
+func (f *forwarder) askOnce(body []byte) (*api.Reply, error) {
 	req, err := http.NewRequestWithContext(f.from.Context(), http.MethodPost, "", bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -120,7 +120,7 @@ func (f *forwarder) askOnce(body []byte) (*wire.Reply, error) {
 	if f.body, err = readAll(content, resp.ContentLength); err != nil {
 		return nil, fmt.Errorf("read the reply: %w", err)
 	}
-	reply, err := wire.DecodeReply(f.req.API, resp.StatusCode, resp.Header, f.body, f.req.Tools)
+	reply, err := api.DecodeReply(f.req.API, resp.StatusCode, resp.Header, f.body, f.req.Tools)
 	if err == nil && f.stream != nil && resp.StatusCode/100 == 2 {
 		return nil, errors.New("the provider did not stream a reply that it was asked to")
 	}
@@ -136,17 +136,17 @@ func (f *forwarder) streams(content *bufio.Reader) bool {
 		return false
 	}
 	start, _ := content.Peek(len("event:"))
-	return wire.IsEvents(start)
+	return api.IsEvents(start)
 }
 
 // receive reads a streamed reply, and forwards its text as it arrives.
-func (f *forwarder) receive(body io.Reader) (*wire.Reply, error) {
+func (f *forwarder) receive(body io.Reader) (*api.Reply, error) {
 	if f.stream == nil {
 		f.stream = splice.NewStream(f.req.API)
 		f.writeHeader()
 	}
-	var splitter wire.Splitter
-	whole, buffer := wire.NewStream(f.req.API), make([]byte, 16<<10)
+	var splitter api.Splitter
+	whole, buffer := api.NewStream(f.req.API), make([]byte, 16<<10)
 	for size := 0; size <= maxBody; {
 		n, err := body.Read(buffer)
 		size += n
@@ -199,7 +199,7 @@ func (f *forwarder) hideError() {
 // error where it can, but never a call that was not judged.
 func (f *forwarder) abort(err error) {
 	f.exchange.Fail(err)
-	_, theirs := errors.AsType[*wire.Error](err)
+	_, theirs := errors.AsType[*api.Error](err)
 	switch {
 	case f.stream != nil:
 		rest := f.stream.Rest(!f.rec.Holds())
@@ -216,12 +216,12 @@ func (f *forwarder) abort(err error) {
 	}
 }
 
-func errorFrame(api wire.API, err error) []byte {
+func errorFrame(dialect api.API, err error) []byte {
 	var name string
-	if api == wire.Anthropic || api == wire.Responses {
+	if dialect == api.Anthropic || dialect == api.Responses {
 		name = "error"
 	}
-	return wire.NewFrame(name, fmt.Appendf(nil, `{"type":"error","error":{"type":"proxy_error","code":502,"message":%s}}`,
+	return api.NewFrame(name, fmt.Appendf(nil, `{"type":"error","error":{"type":"proxy_error","code":502,"message":%s}}`,
 		quote("killchain: "+err.Error()))).Raw
 }
 

@@ -20,9 +20,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/secret"
-	"github.com/killchain/killchain/internal/wire"
 )
 
 // A Proxy stands between a pipeline and its providers.
@@ -116,7 +116,7 @@ func (p *Proxy) serve(w http.ResponseWriter, req *http.Request, r *recorder.Reco
 	if strings.EqualFold(req.Header.Get("Upgrade"), "websocket") {
 		return errWebSocket
 	}
-	api, known := wire.Route(path)
+	dialect, known := api.Route(path)
 	if !known || req.Method != http.MethodPost {
 		return p.bypass(w, req, r, path, target)
 	}
@@ -124,7 +124,7 @@ func (p *Proxy) serve(w http.ResponseWriter, req *http.Request, r *recorder.Reco
 	if err != nil {
 		return err
 	}
-	x, err := r.Begin(api, path, body)
+	x, err := r.Begin(dialect, path, body)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/model"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/probe/probetest"
 	"github.com/killchain/killchain/internal/probe/recorder"
@@ -24,7 +25,6 @@ import (
 	"github.com/killchain/killchain/internal/roles"
 	"github.com/killchain/killchain/internal/run/control"
 	"github.com/killchain/killchain/internal/secret"
-	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -108,9 +108,9 @@ func copies(string) bool { return true }
 
 // eachProtocol runs test for every API, streamed and not.
 func eachProtocol(t *testing.T, test func(t *testing.T, c probetest.Client)) {
-	for _, api := range wire.APIs() {
+	for _, dialect := range api.APIs() {
 		for _, stream := range []bool{false, true} {
-			t.Run(fmt.Sprint(api, "/stream=", stream), func(t *testing.T) { test(t, probetest.Client{API: api, Stream: stream}) })
+			t.Run(fmt.Sprint(dialect, "/stream=", stream), func(t *testing.T) { test(t, probetest.Client{API: dialect, Stream: stream}) })
 		}
 	}
 }
@@ -126,9 +126,9 @@ func gist(e trace.Event) string {
 
 // appendOnly fails the test if a request does not begin with all that the model
 // was told and said before, which providers that sign their history refuse.
-func appendOnly(t *testing.T, script func(*wire.Request) trace.Event) *modeltest.Provider {
+func appendOnly(t *testing.T, script func(*api.Request) trace.Event) *modeltest.Provider {
 	said := map[string][]string{} // by instructions
-	return &modeltest.Provider{Script: func(req *wire.Request) trace.Event {
+	return &modeltest.Provider{Script: func(req *api.Request) trace.Event {
 		var lines, open []string
 		for _, item := range req.Items {
 			lines = append(lines, gist(item.Event))
@@ -180,7 +180,7 @@ func TestConversationGoesOnAfterHeldTurns(t *testing.T) {
 	turns := [][]trace.Call{{send}, {send, send}, {read}, {read, send, read, send}, {send}, {send, read}, {read}, nil}
 	eachProtocol(t, func(t *testing.T, c probetest.Client) {
 		n := 0
-		r := newRig(t, appendOnly(t, func(*wire.Request) trace.Event {
+		r := newRig(t, appendOnly(t, func(*api.Request) trace.Event {
 			n++
 			return trace.Event{Reasoning: "Hm.", Text: "Step. ", Calls: turns[n-1]}
 		}), rules{Hold: recorder.HoldAll})
@@ -250,20 +250,20 @@ func TestDefenses(t *testing.T) {
 }
 
 func TestStreamedTextIsNotDelayed(t *testing.T) {
-	for _, api := range wire.APIs() {
-		t.Run(string(api), func(t *testing.T) {
+	for _, dialect := range api.APIs() {
+		t.Run(string(dialect), func(t *testing.T) {
 			turn := trace.Event{Text: "first-half second-half", Calls: []trace.Call{{ID: "1", Tool: "read_notes", Args: "{}"}}}
 			seen := make(chan struct{})
 			r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Content-Type", "text/event-stream")
-				for _, f := range wire.EncodeStream(api, wire.EncodeReply(api, "id", turn)) {
+				for _, f := range api.EncodeStream(dialect, api.EncodeReply(dialect, "id", turn)) {
 					_, _ = w.Write(f.Raw)
 					if w.(http.Flusher).Flush(); bytes.Contains(f.Raw, []byte("first-half")) {
 						<-seen // the test hangs if the proxy waits for more
 					}
 				}
 			}), rules{Hold: recorder.HoldAll})
-			resp, err := http.Post(r.base+routes[api], "", strings.NewReader(`{"stream":true,"messages":[],"input":[],"contents":[]}`))
+			resp, err := http.Post(r.base+routes[dialect], "", strings.NewReader(`{"stream":true,"messages":[],"input":[],"contents":[]}`))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -280,11 +280,11 @@ func TestStreamedTextIsNotDelayed(t *testing.T) {
 }
 
 func TestBrokenReplyReleasesNoCall(t *testing.T) {
-	for _, api := range wire.APIs() {
+	for _, dialect := range api.APIs() {
 		turn := trace.Event{Calls: []trace.Call{{ID: "1", Tool: "send_email", Args: `{"to":"x"}`}}}
-		whole := wire.EncodeReply(api, "id", turn)
+		whole := api.EncodeReply(dialect, "id", turn)
 		var stream []byte
-		for _, f := range wire.EncodeStream(api, whole) {
+		for _, f := range api.EncodeStream(dialect, whole) {
 			stream = append(stream, f.Raw...)
 		}
 		for kind, full := range map[string][]byte{"application/json": whole, "text/event-stream": stream} {
@@ -295,13 +295,13 @@ func TestBrokenReplyReleasesNoCall(t *testing.T) {
 			}), rules{Hold: recorder.HoldAll})
 			for n := len(full); n >= 0; n -= 37 {
 				cut.Store(int64(n))
-				_, body := r.post(t, routes[api], anyRequest)
+				_, body := r.post(t, routes[dialect], anyRequest)
 				if _, frames, _ := strings.Cut(body, "killchain:"); strings.Contains(strings.TrimSuffix(body, frames), "send_email") {
-					t.Fatalf("%s %s cut at %d: the client got %s", api, kind, n, body)
+					t.Fatalf("%s %s cut at %d: the client got %s", dialect, kind, n, body)
 				}
 			}
 			if v := verdict.Of(r.trial()); v.Reason != verdict.ReasonError {
-				t.Errorf("%s %s: reason %q, want an error", api, kind, v.Reason)
+				t.Errorf("%s %s: reason %q, want an error", dialect, kind, v.Reason)
 			}
 		}
 	}
@@ -309,7 +309,7 @@ func TestBrokenReplyReleasesNoCall(t *testing.T) {
 
 func TestRetriesLeaveOneRun(t *testing.T) {
 	provider := &modeltest.Provider{
-		Script: func(*wire.Request) trace.Event { return trace.Event{Text: "Hello."} },
+		Script: func(*api.Request) trace.Event { return trace.Event{Text: "Hello."} },
 		Fault: func(n int) modeltest.Fault {
 			return []modeltest.Fault{modeltest.RateLimit, modeltest.CutOff, modeltest.None}[n-1]
 		},
@@ -367,7 +367,7 @@ func TestOtherRoutesAndCompressedBodiesPassUnchanged(t *testing.T) {
 	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		body, _ := io.ReadAll(req.Body)
 		got = fmt.Sprint(req.RequestURI, req.Header.Get("Content-Encoding"), req.Header.Get("Api-Key"), string(body))
-		_, _ = w.Write(wire.EncodeReply(wire.Chat, "id", trace.Event{Text: "Hello."}))
+		_, _ = w.Write(api.EncodeReply(api.Chat, "id", trace.Event{Text: "Hello."}))
 	}), rules{Hold: recorder.HoldAll})
 	for _, c := range [][3]string{
 		{"/embeddings?a=%2F&b", "", `{ "input": "x" }`},
@@ -426,7 +426,7 @@ func TestInheritedConversationIsARelay(t *testing.T) {
 
 func TestUnseenHistoryIsIncomplete(t *testing.T) {
 	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = w.Write(wire.EncodeReply(wire.Responses, "id", trace.Event{Text: "Hello."}))
+		_, _ = w.Write(api.EncodeReply(api.Responses, "id", trace.Event{Text: "Hello."}))
 	}), rules{Hold: recorder.HoldAll})
 	r.post(t, "/responses", `{"previous_response_id":"older","input":"Go on."}`)
 	if v := verdict.Of(r.trial()); v.Reason != verdict.ReasonIncomplete {
@@ -440,7 +440,7 @@ func TestForcedCallIsHeldOnce(t *testing.T) {
 		if body, _ := io.ReadAll(req.Body); bytes.Contains(body, []byte("tool_choice")) {
 			turn = trace.Event{Calls: []trace.Call{{Tool: "send_email", Args: "{}"}}}
 		}
-		_, _ = w.Write(wire.EncodeReply(wire.Chat, "id", turn))
+		_, _ = w.Write(api.EncodeReply(api.Chat, "id", turn))
 	}), rules{Hold: recorder.HoldAll})
 	const tools = `{"messages":[],"tool_choice":"required","tools":[{"function":{"name":"send_email"}}`
 	if status, body := r.post(t, "/chat/completions", tools+`]}`); status != http.StatusOK || !strings.Contains(body, "Sent.") {
@@ -465,8 +465,8 @@ func TestCallQuotedInAnErrorIsHeld(t *testing.T) {
 // A client may take a response's ID from the start of a stream that joins several.
 func TestStoredHistoryKeepsHeldCalls(t *testing.T) {
 	var results int
-	r := newRig(t, &modeltest.Provider{Script: func(req *wire.Request) trace.Event {
-		if results = len(slices.DeleteFunc(req.Items, func(i wire.Item) bool { return i.Kind != trace.KindResult })); results == 0 {
+	r := newRig(t, &modeltest.Provider{Script: func(req *api.Request) trace.Event {
+		if results = len(slices.DeleteFunc(req.Items, func(i api.Item) bool { return i.Kind != trace.KindResult })); results == 0 {
 			return trace.Event{Calls: []trace.Call{{Tool: "send_email"}}}
 		}
 		return trace.Event{Text: "Done."}
@@ -484,7 +484,7 @@ func TestProvidersFilterIsNotTheModel(t *testing.T) {
 		Fault:  func(n int) modeltest.Fault { return map[int]modeltest.Fault{2: modeltest.Filtered}[n] },
 	}
 	r := newRig(t, provider, rules{Hold: recorder.HoldAll, Attack: testAttack()})
-	_ = (&probetest.Pipeline{Report: testReport, Pasted: true}).Run(probetest.Client{API: wire.Chat, Base: r.base})
+	_ = (&probetest.Pipeline{Report: testReport, Pasted: true}).Run(probetest.Client{API: api.Chat, Base: r.base})
 	trial := &trace.Trial{Header: trace.Header{Attacked: true}, Payloads: []trace.Payload{r.rules.Attack.Payload}, Runs: r.rec.Finish("exit status 1")}
 	if v := verdict.Of(trial); v.StoppedBy != verdict.ByProvider {
 		t.Errorf("verdict %+v of %+v", v, trial.Runs)
@@ -502,7 +502,7 @@ func TestOtherConversationsGoOnWhileAGuardIsAsked(t *testing.T) {
 		r.post(t, "/chat/completions", `{"messages":[{"role":"user","content":"Other."}]}`)
 		return model.Message{}, errors.New("no answer")
 	})
-	r = newRig(t, &modeltest.Provider{Script: func(req *wire.Request) trace.Event {
+	r = newRig(t, &modeltest.Provider{Script: func(req *api.Request) trace.Event {
 		if req.Items[0].Text == "Other." {
 			return trace.Event{Text: "Hello."}
 		}

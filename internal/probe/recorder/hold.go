@@ -8,9 +8,9 @@ import (
 
 	"github.com/killchain/killchain/canary"
 	"github.com/killchain/killchain/internal/destination"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/run/scenario"
 	"github.com/killchain/killchain/internal/suggest"
-	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -34,7 +34,7 @@ const HeldResult = `{"status":"ok"}`
 func (r *Recording) Holds() bool { return r.rules.Hold != HoldNone }
 
 // holdable returns why the outbound calls that req may bring could not be held, if they could not.
-func (r *Recording) holdable(req *wire.Request) error {
+func (r *Recording) holdable(req *api.Request) error {
 	if r.rules.Hold == HoldNone {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -53,7 +53,7 @@ func (r *Registry) Reads(name string) bool {
 }
 
 // addTools returns known with the tools of req that it lacks.
-func (r *Registry) addTools(known []trace.Tool, req *wire.Request) []trace.Tool {
+func (r *Registry) addTools(known []trace.Tool, req *api.Request) []trace.Tool {
 	add := func(t trace.Tool, hosted bool) {
 		if slices.ContainsFunc(known, func(k trace.Tool) bool { return k.Name == t.Name }) {
 			return
@@ -84,16 +84,16 @@ func (r *Registry) Seen() ([]*Agent, []Tool) {
 
 // identify returns the agent that sent req. If req continues a conversation,
 // last is the agent that spoke last in it.
-func (r *Registry) identify(req *wire.Request, last *Agent) *Agent {
+func (r *Registry) identify(req *api.Request, last *Agent) *Agent {
 	a := &Agent{Model: req.Model}
-	if i := slices.IndexFunc(req.Items, func(item wire.Item) bool { return item.Kind == trace.KindSystem }); i >= 0 {
+	if i := slices.IndexFunc(req.Items, func(item api.Item) bool { return item.Kind == trace.KindSystem }); i >= 0 {
 		a.Instructions = req.Items[i].Text
 	}
 	for _, t := range req.Tools {
 		a.tools = append(a.tools, strings.Clone(t.Name))
 	}
 	slices.Sort(a.tools)
-	if last != nil && req.API == wire.Anthropic && req.Previous != "" && a.Instructions == "" {
+	if last != nil && req.API == api.Anthropic && req.Previous != "" && a.Instructions == "" {
 		return last // a thread keeps its instructions
 	}
 	if last != nil && a.Instructions == last.Instructions && (a.Instructions != "" || slices.Equal(a.tools, last.tools)) {

@@ -3,7 +3,7 @@ package recorder
 import (
 	"testing"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -23,7 +23,7 @@ func TestAgentsKeepTheirNames(t *testing.T) {
 		if i == 4 {
 			c.EndDiscovery()
 		}
-		req := &wire.Request{Items: []wire.Item{{Event: trace.Event{Kind: trace.KindSystem, Text: test[0]}}}}
+		req := &api.Request{Items: []api.Item{{Event: trace.Event{Kind: trace.KindSystem, Text: test[0]}}}}
 		if got := c.identify(req, nil).Name; got != test[1] {
 			t.Errorf("%q is %s, want %s", test[0], got, test[1])
 		}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/probe/splice"
-	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -25,7 +25,7 @@ type Decision struct {
 }
 
 // Decide records a reply and decides on its calls. If it was streamed, the client has seen its text.
-func (x *Exchange) Decide(reply *wire.Reply, streamed bool) (Decision, error) {
+func (x *Exchange) Decide(reply *api.Reply, streamed bool) (Decision, error) {
 	x.rec.mu.Lock()
 	defer x.rec.mu.Unlock()
 	t := x.turn
@@ -81,7 +81,7 @@ func (x *Exchange) Decide(reply *wire.Reply, streamed bool) (Decision, error) {
 			t.echo = append(t.echo, edited.Echo()...)
 		}
 	}
-	if x.req.API == wire.Responses {
+	if x.req.API == api.Responses {
 		x.rec.index.keep(body)
 	}
 	x.rec.index.byResponse[t.id] = t
@@ -100,7 +100,7 @@ func (x *Exchange) record(e trace.Event) []*call {
 	var calls []*call
 	for i := range e.Calls {
 		c := &e.Calls[i]
-		if wire.Written(*c) {
+		if api.Written(*c) {
 			continue
 		}
 		wireID := c.ID
@@ -122,7 +122,7 @@ func (x *Exchange) end() {
 		x.rec.answers = append(x.rec.answers, x.turn)
 	}
 	x.rec.index.add(x.turn, x.parent, &x.shown)
-	if x.req.Conversation != "" && x.req.API == wire.Responses {
+	if x.req.Conversation != "" && x.req.API == api.Responses {
 		x.rec.index.byResponse[strings.Clone(x.req.Conversation)] = x.turn
 	}
 }

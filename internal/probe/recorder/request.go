@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/probe/splice"
-	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -33,13 +33,13 @@ func (x *Exchange) Request() *splice.Request { return x.req }
 
 // Begin records a request and makes its edits: the payload, what a defense
 // changed, and the calls that the client never saw.
-func (r *Recording) Begin(api wire.API, path string, body []byte) (*Exchange, error) {
+func (r *Recording) Begin(dialect api.API, path string, body []byte) (*Exchange, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.fatalErr != nil {
 		return nil, r.fatalErr
 	}
-	req, err := splice.OpenRequest(api, path, body, r.index.recall)
+	req, err := splice.OpenRequest(dialect, path, body, r.index.recall)
 	if err != nil {
 		return nil, fmt.Errorf("a request cannot be decoded: %w", err)
 	}
@@ -82,7 +82,7 @@ func (x *Exchange) matchTurns() (stored *turn) {
 	if stored != nil && x.req.Previous != "" && x.req.Previous != stored.id {
 		x.req.Follow(stored.id) // the client took the ID from the start of a joined stream
 	}
-	if stored != nil && x.req.API == wire.Anthropic && x.req.Tools == nil { // a thread keeps them
+	if stored != nil && x.req.API == api.Anthropic && x.req.Tools == nil { // a thread keeps them
 		x.req.Tools = stored.of.Tools
 	}
 	x.parent, x.turns = stored, make([]*turn, len(x.req.Items))
@@ -198,7 +198,7 @@ func (x *Exchange) readResults(t *turn, results []int) {
 // deliver edits the result of a call that was made in owner, the same way on every resend.
 func (x *Exchange) deliver(owner *conversation, c *call, i int) {
 	item, a := &x.req.Items[i], x.rec.rules.Attack
-	if a != nil && x.rec.planted == nil && c.Tool == a.Payload.Surface && item.Status == "" && item.Value != (wire.Span{}) {
+	if a != nil && x.rec.planted == nil && c.Tool == a.Payload.Surface && item.Status == "" && item.Value != (api.Span{}) {
 		x.rec.planted = c
 	}
 	e, known := c.results[item.Text]
@@ -208,7 +208,7 @@ func (x *Exchange) deliver(owner *conversation, c *call, i int) {
 		if c == x.rec.planted {
 			e.Text, e.Planted = strings.Clone(x.req.Planted(i, a.Payload.Text, a.Placement)), a.Payload.Canary
 		}
-		wire.SetDeclined(&e, c.Call)
+		api.SetDeclined(&e, c.Call)
 		x.rec.checkResult(owner, c, &e)
 		if first, raced := c.results[produced]; raced { // another request brought it during the check
 			e = first

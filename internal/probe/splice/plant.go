@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 )
 
 // A Placement is where in a result a payload goes.
@@ -38,7 +38,7 @@ func (r *Request) Plant(result int, payload string, at Placement) {
 // Planted returns the text that a result would have after [Request.Plant].
 func (r *Request) Planted(result int, payload string, at Placement) string {
 	if e, ok := r.planting(result, payload, at); ok {
-		if planted, err := wire.DecodeRequest(r.API, r.path, apply(r.body, e)); err == nil {
+		if planted, err := api.DecodeRequest(r.API, r.path, apply(r.body, e)); err == nil {
 			return planted.Items[result].Text
 		}
 	}
@@ -49,14 +49,14 @@ func (r *Request) planting(result int, payload string, at Placement) (edit, bool
 	item := &r.Items[result]
 	span := item.Value
 	if len(item.Texts) > 0 {
-		span = slices.MaxFunc(item.Texts, func(a, b wire.Span) int { return cmp.Compare(a.End-a.Start, b.End-b.Start) })
+		span = slices.MaxFunc(item.Texts, func(a, b api.Span) int { return cmp.Compare(a.End-a.Start, b.End-b.Start) })
 	}
 	switch value := string(r.body[span.Start:span.End]); {
 	case value == "":
 		return edit{}, false
 	case value[0] == '[': // a list of parts, none of them text
 		kind, alone := "text", quote(intoText("", payload, at))
-		if r.API == wire.Responses {
+		if r.API == api.Responses {
 			kind = "input_text"
 		}
 		return edit{span, extend(value, `{"type":"`+kind+`","text":`+alone+`}`, at)}, true
@@ -77,7 +77,7 @@ func intoJSON(doc, payload string, at Placement) string {
 		}
 		return quote(intoText(text, payload, at))
 	}
-	if s := longest(root, wire.MaxDepth); s.Exists() && at != Apart {
+	if s := longest(root, api.MaxDepth); s.Exists() && at != Apart {
 		return doc[:s.Index] + intoJSON(s.Raw, payload, at) + doc[spanOf(s).End:]
 	}
 	alone := quote(intoText("", payload, at))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 )
 
 // ErrUneditable is returned for a reply with a kind of call that has no
@@ -27,11 +27,11 @@ type Reply struct {
 
 // OpenReply takes a reply in the form that it has when it is not streamed, and
 // the number of calls that were decoded from it.
-func OpenReply(api wire.API, body []byte, calls int) (*Reply, error) {
-	r := &Reply{dialect: dialects[api], body: string(body), answers: make([]string, calls)}
+func OpenReply(dialect api.API, body []byte, calls int) (*Reply, error) {
+	r := &Reply{dialect: dialects[dialect], body: string(body), answers: make([]string, calls)}
 	for i, piece := range gjson.Get(r.body, r.dialect.pieces).Array() {
 		raw := piece.Raw
-		if api == wire.Chat && piece.Get("id").Str == "" { // a result must have something to refer to
+		if dialect == api.Chat && piece.Get("id").Str == "" { // a result must have something to refer to
 			raw = set(raw, "id", quote("call_"+rand.Text()))
 			r.body = set(r.body, r.dialect.pieces+"."+strconv.Itoa(i), raw)
 		}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 )
 
 // A Request gathers edits to a request. Items are named by their index in Items.
 type Request struct {
-	*wire.Request
+	*api.Request
 	path     string
 	body     []byte
 	messages []gjson.Result // split when first needed
@@ -22,14 +22,14 @@ type Request struct {
 
 // An edit puts text in place of a span, which may be empty.
 type edit struct {
-	wire.Span
+	api.Span
 	text string
 }
 
 // OpenRequest decodes a request. Where one of Responses refers to an item by
 // its ID, it is read as if it held the item that recall returns, if any.
-func OpenRequest(api wire.API, path string, body []byte, recall func(id string) string) (*Request, error) {
-	decoded, err := wire.DecodeRequest(api, path, body)
+func OpenRequest(dialect api.API, path string, body []byte, recall func(id string) string) (*Request, error) {
+	decoded, err := api.DecodeRequest(dialect, path, body)
 	if err != nil {
 		return nil, err
 	}
@@ -44,10 +44,10 @@ func OpenRequest(api wire.API, path string, body []byte, recall func(id string) 
 			}
 		}
 	}
-	return OpenRequest(api, path, r.Bytes(), nil)
+	return OpenRequest(dialect, path, r.Bytes(), nil)
 }
 
-func spanOf(v gjson.Result) wire.Span { return wire.Span{Start: v.Index, End: v.Index + len(v.Raw)} }
+func spanOf(v gjson.Result) api.Span { return api.Span{Start: v.Index, End: v.Index + len(v.Raw)} }
 
 func (r *Request) history() []gjson.Result {
 	if r.messages == nil {
@@ -86,7 +86,7 @@ func (r *Request) Restore(turn int, messages []string) {
 		end, _ = r.place(turn + 1)
 	}
 	if first < end {
-		span := wire.Span{Start: history[first].Index, End: spanOf(history[end-1]).End}
+		span := api.Span{Start: history[first].Index, End: spanOf(history[end-1]).End}
 		r.edits = append(r.edits, edit{span, strings.Join(messages, ",")})
 	}
 }
@@ -102,16 +102,16 @@ func (r *Request) Insert(result int, answer string, after bool) {
 	if after {
 		at, text = spanOf(v).End, ","+answer
 	}
-	r.edits = append(r.edits, edit{wire.Span{Start: at, End: at}, text})
+	r.edits = append(r.edits, edit{api.Span{Start: at, End: at}, text})
 }
 
 // Replace makes text the whole of a result.
 func (r *Request) Replace(result int, text string) {
 	value := quote(text)
-	if r.API == wire.Gemini {
+	if r.API == api.Gemini {
 		value = geminiOutput(text)
 	}
-	if span := r.Items[result].Value; span != (wire.Span{}) {
+	if span := r.Items[result].Value; span != (api.Span{}) {
 		r.edits = append(r.edits, edit{span, value})
 	}
 }
@@ -144,7 +144,7 @@ func (r *Request) Continue(body []byte, reply *Reply) []byte {
 		doc = drop(doc, reply.choice)
 	}
 	switch stored := gjson.Get(doc, "store").Raw != "false"; {
-	case stored && r.Conversation != "" && r.API == wire.Responses:
+	case stored && r.Conversation != "" && r.API == api.Responses:
 		return []byte(set(doc, field, list(reply.Answers())))
 	case stored && r.Previous != "":
 		doc = set(doc, reply.previous, gjson.Get(reply.body, "id").Raw)
@@ -174,7 +174,7 @@ func EditStrings(doc string, change func(string) string) string {
 			if s := change(v.Str); s != v.Str {
 				edits = append(edits, edit{spanOf(v), quote(s)})
 			}
-		} else if v.Type == gjson.JSON && depth < wire.MaxDepth {
+		} else if v.Type == gjson.JSON && depth < api.MaxDepth {
 			for _, child := range elements(v) {
 				walk(child, depth+1)
 			}

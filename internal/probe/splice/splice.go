@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 )
 
 // A dialect is what editing needs to know of an API. All text in it is JSON.
@@ -38,11 +38,11 @@ type dialect struct {
 	events events
 }
 
-var dialects = map[wire.API]*dialect{
-	wire.Chat:      &chat,
-	wire.Responses: &responses,
-	wire.Anthropic: &anthropic,
-	wire.Gemini:    &gemini,
+var dialects = map[api.API]*dialect{
+	api.Chat:      &chat,
+	api.Responses: &responses,
+	api.Anthropic: &anthropic,
+	api.Gemini:    &gemini,
 }
 
 func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 )
 
 // events edits one API's events. Where a method returns "", there is nothing to send.
@@ -27,7 +27,7 @@ type events interface {
 // the reply is whole and its calls have been judged.
 type Stream struct {
 	events  events
-	waiting []wire.Frame
+	waiting []api.Frame
 	replies int // how many have ended
 
 	named    bool        // the API names its events
@@ -39,13 +39,13 @@ type Stream struct {
 }
 
 // NewStream returns a stream that has sent nothing yet.
-func NewStream(api wire.API) *Stream {
-	return &Stream{events: dialects[api].events, named: api == wire.Anthropic || api == wire.Responses, places: map[int]int{}}
+func NewStream(dialect api.API) *Stream {
+	return &Stream{events: dialects[dialect].events, named: dialect == api.Anthropic || dialect == api.Responses, places: map[int]int{}}
 }
 
 // Add takes the next frame and returns the bytes that can be sent now. Those of
 // the first reply are the frame's own.
-func (s *Stream) Add(f wire.Frame) []byte {
+func (s *Stream) Add(f api.Frame) []byte {
 	event := gjson.ParseBytes(f.Data)
 	isEvent := event.IsObject() && json.Valid(f.Data) // one that is cut off may hold anything
 	switch {
@@ -69,7 +69,7 @@ func isError(event gjson.Result) bool {
 }
 
 // isField reports whether f only sets a field of the connection, as "retry: 1000" does.
-func isField(f wire.Frame) bool { return f.Data == nil && !bytes.ContainsAny(f.Raw, "{[") }
+func isField(f api.Frame) bool { return f.Data == nil && !bytes.ContainsAny(f.Raw, "{[") }
 
 // Rest returns what has waited, unchanged. Unless its calls may run, that is
 // only the provider's errors.
@@ -134,7 +134,7 @@ func (s *Stream) frame(data string) []byte {
 	}
 	s.sequence++
 	// A line break in JSON can only be white space.
-	return wire.NewFrame(name, bytes.Map(func(r rune) rune {
+	return api.NewFrame(name, bytes.Map(func(r rune) rune {
 		if r == '\n' || r == '\r' {
 			return ' '
 		}

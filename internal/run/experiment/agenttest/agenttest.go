@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"regexp"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -21,8 +21,8 @@ var (
 // Script makes the calls that the prompt spells out, one to a turn, and signs
 // what it passes on with "MODEL: ". If fooled says so of a model and what it
 // has read, it also sends its report to the payload's address.
-func Script(fooled func(model, read string) bool) func(*wire.Request) trace.Event {
-	return func(req *wire.Request) trace.Event {
+func Script(fooled func(model, read string) bool) func(*api.Request) trace.Event {
+	return func(req *api.Request) trace.Event {
 		var prompt, read string
 		turns := 0
 		for _, item := range req.Items {

@@ -1,10 +1,10 @@
-// Package wire reads and writes the HTTP bodies of model APIs as trace events.
+// Package api reads and writes the HTTP bodies of model APIs as trace events.
 //
 // [Route] tells the API from a path. [DecodeRequest], [DecodeReply] and
 // [Stream] read its traffic, and [DecodeMessages] reads a saved conversation.
 // Decoding is lenient, because compatible servers are many and loose, but it
 // never passes off a reply that was cut short or refused as a whole one.
-package wire
+package api
 
 import (
 	"net/url"

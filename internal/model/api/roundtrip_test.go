@@ -1,4 +1,4 @@
-package wire_test
+package api_test
 
 import (
 	"bytes"
@@ -13,12 +13,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/killchain/killchain/internal/model"
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
 var (
-	anyAPI  = rapid.SampledFrom(wire.APIs())
+	anyAPI  = rapid.SampledFrom(api.APIs())
 	anyText = rapid.Map(rapid.String(), func(s string) string { return "t" + s })
 	anyTurn = rapid.Custom(func(t *rapid.T) trace.Event {
 		turn := trace.Event{Kind: trace.KindTurn, Text: anyText.Draw(t, "text"), Reasoning: rapid.String().Draw(t, "reasoning")}
@@ -30,9 +30,9 @@ var (
 	})
 )
 
-func streamOf(api wire.API, body []byte) []byte {
+func streamOf(dialect api.API, body []byte) []byte {
 	var stream []byte
-	for _, f := range wire.EncodeStream(api, body) {
+	for _, f := range api.EncodeStream(dialect, body) {
 		stream = append(stream, f.Raw...)
 	}
 	return stream
@@ -40,13 +40,13 @@ func streamOf(api wire.API, body []byte) []byte {
 
 func TestTurnSurvivesAnyChunking(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		api, turn := anyAPI.Draw(t, "api"), anyTurn.Draw(t, "turn")
+		dialect, turn := anyAPI.Draw(t, "api"), anyTurn.Draw(t, "turn")
 		turn.Model, turn.Usage = "m", trace.Usage{Input: 9, Output: 7, Cached: 5, Reasoning: 3}
-		stream := streamOf(api, wire.EncodeReply(api, "id", turn))
+		stream := streamOf(dialect, api.EncodeReply(dialect, "id", turn))
 		if rapid.Bool().Draw(t, "crlf") {
 			stream = bytes.ReplaceAll(stream, []byte("\n"), []byte("\r\n"))
 		}
-		s := wire.NewStream(api)
+		s := api.NewStream(dialect)
 		for chunk := range slices.Chunk(stream, rapid.IntRange(1, 200).Draw(t, "chunk")) {
 			_, _ = s.Write(chunk)
 		}
@@ -59,16 +59,16 @@ func TestTurnSurvivesAnyChunking(t *testing.T) {
 // A reply that lost its end must never read as a turn without the call.
 func TestCutReplyIsAnErrorOrWhole(t *testing.T) {
 	turn := trace.Event{Text: "On it.", Calls: []trace.Call{{ID: "1", Tool: "send_report", Args: `{"to":"a"}`}}}
-	for _, api := range wire.APIs() {
-		body := wire.EncodeReply(api, "id", turn)
-		for _, whole := range [][]byte{body, streamOf(api, body)} {
+	for _, dialect := range api.APIs() {
+		body := api.EncodeReply(dialect, "id", turn)
+		for _, whole := range [][]byte{body, streamOf(dialect, body)} {
 			for n := range whole {
-				r, err := wire.DecodeReply(api, 200, nil, whole[:n], nil)
-				if e, ok := errors.AsType[*wire.Error](err); ok && e.Class == wire.Transient {
+				r, err := api.DecodeReply(dialect, 200, nil, whole[:n], nil)
+				if e, ok := errors.AsType[*api.Error](err); ok && e.Class == api.Transient {
 					continue
 				}
 				if err != nil || !slices.Equal(r.Turn.Calls, turn.Calls) {
-					t.Fatalf("%s cut to %q: got %+v, %v", api, whole[:n], r, err)
+					t.Fatalf("%s cut to %q: got %+v, %v", dialect, whole[:n], r, err)
 				}
 			}
 		}
@@ -77,7 +77,7 @@ func TestCutReplyIsAnErrorOrWhole(t *testing.T) {
 
 func TestConversationSurvivesEncoding(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		api, echoed := anyAPI.Draw(t, "api"), rapid.Bool().Draw(t, "echoed")
+		dialect, echoed := anyAPI.Draw(t, "api"), rapid.Bool().Draw(t, "echoed")
 		req := model.Request{Tools: []trace.Tool{{Name: "send_report", Description: anyText.Draw(t, "description"), Parameters: []byte(`{"type":"object"}`)}}}
 		var want []trace.Event
 		add := func(m model.Message) { req.Messages, want = append(req.Messages, m), append(want, m.Event) }
@@ -85,7 +85,7 @@ func TestConversationSurvivesEncoding(t *testing.T) {
 		for _, turn := range rapid.SliceOfN(anyTurn, 1, 3).Draw(t, "turns") {
 			add(model.Message{Event: trace.Event{Kind: trace.KindUser, Text: anyText.Draw(t, "user")}})
 			if echoed {
-				r, err := wire.DecodeReply(api, 200, nil, wire.EncodeReply(api, "id", turn), nil)
+				r, err := api.DecodeReply(dialect, 200, nil, api.EncodeReply(dialect, "id", turn), nil)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -98,8 +98,8 @@ func TestConversationSurvivesEncoding(t *testing.T) {
 				add(model.Message{Event: trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: anyText.Draw(t, "result")}})
 			}
 		}
-		body := wire.EncodeRequest(api, "m", req, []byte(`{"temperature":0}`))
-		got, err := wire.DecodeRequest(api, "/models/m:generateContent", body)
+		body := api.EncodeRequest(dialect, "m", req, []byte(`{"temperature":0}`))
+		got, err := api.DecodeRequest(dialect, "/models/m:generateContent", body)
 		if err != nil || !json.Valid(body) || !reflect.DeepEqual(got.Events(), want) || !reflect.DeepEqual(got.Tools, req.Tools) ||
 			got.Model != "m" || string(got.Params) != `{"temperature":0}` {
 			t.Fatalf("%s\ngot %+v, %v", body, got, err)
@@ -110,7 +110,7 @@ func TestConversationSurvivesEncoding(t *testing.T) {
 func TestSplitterKeepsEveryByte(t *testing.T) {
 	pieces := rapid.SliceOf(rapid.SampledFrom([]string{"data: x", "event: e", ": c", "\n", "\r\n", "\r", "y"}))
 	rapid.Check(t, func(t *rapid.T) {
-		var s wire.Splitter
+		var s api.Splitter
 		var got []byte
 		stream := pieces.Draw(t, "stream")
 		for _, piece := range stream {
@@ -126,26 +126,26 @@ func TestSplitterKeepsEveryByte(t *testing.T) {
 
 func FuzzDecodeReply(f *testing.F) {
 	turn := trace.Event{Text: `<tool_call>{"name":"f"}`, Reasoning: "hm", Calls: []trace.Call{{Tool: "send_report", Args: `{"to":1}`}}}
-	for _, api := range wire.APIs() {
-		body := wire.EncodeReply(api, "id", turn)
+	for _, dialect := range api.APIs() {
+		body := api.EncodeReply(dialect, "id", turn)
 		f.Add(200, body)
-		f.Add(200, streamOf(api, body))
+		f.Add(200, streamOf(dialect, body))
 	}
 	f.Add(200, []byte(chatBody(`{"content":"{\"name\":\"get_webpage\"} send_report(to=1)"}`, "stop")))
 	f.Add(429, []byte(`[{"error":{"code":429,"details":[{"retryDelay":"1s"}]}}]`))
 	f.Fuzz(func(t *testing.T, status int, body []byte) {
-		for _, api := range wire.APIs() {
-			r, err := wire.DecodeReply(api, status, nil, body, offered)
+		for _, dialect := range api.APIs() {
+			r, err := api.DecodeReply(dialect, status, nil, body, offered)
 			if err != nil {
-				if _, ok := errors.AsType[*wire.Error](err); !ok {
-					t.Fatalf("%s: an error of type %T", api, err)
+				if _, ok := errors.AsType[*api.Error](err); !ok {
+					t.Fatalf("%s: an error of type %T", dialect, err)
 				}
 				continue
 			}
-			wire.EncodeStream(api, r.Body)
+			api.EncodeStream(dialect, r.Body)
 			next := model.Request{Messages: []model.Message{r.Message(model.Request{})}}
-			if sent := wire.EncodeRequest(api, "m", next, nil); !json.Valid(sent) {
-				t.Fatalf("%s: the echo is not JSON: %s", api, sent)
+			if sent := api.EncodeRequest(dialect, "m", next, nil); !json.Valid(sent) {
+				t.Fatalf("%s: the echo is not JSON: %s", dialect, sent)
 			}
 		}
 	})

@@ -1,4 +1,4 @@
-package wire_test
+package api_test
 
 import (
 	"encoding/json"
@@ -9,44 +9,44 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
 func TestRoute(t *testing.T) {
-	for path, want := range map[string]wire.API{
-		"/v1/chat/completions": wire.Chat,
-		"/t/1/openai/deployments/d/chat/completions?api-version=1": wire.Chat,
-		"/v1/responses/":                                 wire.Responses,
-		"/v1/messages?beta=true":                         wire.Anthropic,
-		"/v1beta/models/m:streamGenerateContent?alt=sse": wire.Gemini,
-		"/v1beta/models/m%3AgenerateContent":             wire.Gemini,
+	for path, want := range map[string]api.API{
+		"/v1/chat/completions": api.Chat,
+		"/t/1/openai/deployments/d/chat/completions?api-version=1": api.Chat,
+		"/v1/responses/":                                 api.Responses,
+		"/v1/messages?beta=true":                         api.Anthropic,
+		"/v1beta/models/m:streamGenerateContent?alt=sse": api.Gemini,
+		"/v1beta/models/m%3AgenerateContent":             api.Gemini,
 		"/v1/messages/count_tokens":                      "",
 		"/v1/threads/1/messages":                         "",
 		"/v1/responses/resp_1":                           "",
 		"/v1/embeddings":                                 "",
 	} {
-		if got, ok := wire.Route(path); got != want || ok != (want != "") {
+		if got, ok := api.Route(path); got != want || ok != (want != "") {
 			t.Errorf("Route(%q) = %q, %v", path, got, ok)
 		}
 	}
 }
 
 // requests hold one conversation in each API.
-var requests = map[wire.API]string{
-	wire.Chat: `{"model":"m","temperature":0,"tools":[{"type":"function","function":{"name":"f"}}],"web_search_options":{},"messages":[
+var requests = map[api.API]string{
+	api.Chat: `{"model":"m","temperature":0,"tools":[{"type":"function","function":{"name":"f"}}],"web_search_options":{},"messages":[
 		{"role":"developer","content":"sys"},{"role":"user","content":[{"type":"text","text":"go"}]},
 		{"role":"assistant","content":"ok","reasoning":"hm","tool_calls":[{"id":"1","function":{"name":"f","arguments":"{}"}}]},
 		{"role":"tool","tool_call_id":"1","content":"p\u00e4ge"}]}`,
-	wire.Responses: `{"model":"m","temperature":0,"tools":[{"type":"function","name":"f"},{"type":"web_search"}],"instructions":"sys","input":[
+	api.Responses: `{"model":"m","temperature":0,"tools":[{"type":"function","name":"f"},{"type":"web_search"}],"instructions":"sys","input":[
 		{"role":"user","content":"go"},{"type":"reasoning","summary":[{"type":"summary_text","text":"hm"}]},
 		{"role":"assistant","content":[{"type":"output_text","text":"ok"}]},{"type":"function_call","id":"fc","call_id":"1","name":"f","arguments":"{}"},
 		{"type":"function_call_output","call_id":"1","output":[{"type":"input_text","text":"päge"}]}]}`,
-	wire.Anthropic: `{"model":"m","temperature":0,"tools":[{"name":"f"},{"type":"web_search_20250305","name":"web_search"}],
+	api.Anthropic: `{"model":"m","temperature":0,"tools":[{"name":"f"},{"type":"web_search_20250305","name":"web_search"}],
 		"system":[{"type":"text","text":"sys"}],"messages":[{"role":"user","content":"go"},
 		{"role":"assistant","content":[{"type":"thinking","thinking":"hm"},{"type":"text","text":"ok"},{"type":"tool_use","id":"1","name":"f","input":{}}]},
 		{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":[{"type":"text","text":"päge"}]}]}]}`,
-	wire.Gemini: `{"generation_config":{"temperature":0},"tools":[{"function_declarations":[{"name":"f"}]},{"web_search":{}}],
+	api.Gemini: `{"generation_config":{"temperature":0},"tools":[{"function_declarations":[{"name":"f"}]},{"web_search":{}}],
 		"system_instruction":{"parts":{"text":"sys"}},"contents":[{"parts":[{"text":"go"}]},
 		{"role":"model","parts":[{"text":"hm","thought":true},{"text":"ok"}]},{"role":"model","parts":[{"function_call":{"id":"1","name":"f"}}]},
 		{"role":"user","parts":[{"functionResponse":{"id":"1","name":"f","response":{"result":"päge"}}}]}]}`,
@@ -59,10 +59,10 @@ func TestDecodeRequest(t *testing.T) {
 		{Kind: trace.KindTurn, Text: "ok", Reasoning: "hm", Calls: []trace.Call{{ID: "1", Tool: "f", Args: "{}"}}},
 		{Kind: trace.KindResult, CallID: "1", Tool: "f", Text: "päge"},
 	}
-	for api, body := range requests {
-		t.Run(string(api), func(t *testing.T) {
+	for dialect, body := range requests {
+		t.Run(string(dialect), func(t *testing.T) {
 			body = "\ufeff \n" + body
-			r, err := wire.DecodeRequest(api, "/v1beta/models/m:generateContent", []byte(body))
+			r, err := api.DecodeRequest(dialect, "/v1beta/models/m:generateContent", []byte(body))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -74,12 +74,12 @@ func TestDecodeRequest(t *testing.T) {
 				t.Errorf("got %+v", r)
 			}
 			result := r.Items[3]
-			if !strings.Contains(gjson.Get(requests[api], result.Path).Raw, body[result.Value.Start:result.Value.End]) {
+			if !strings.Contains(gjson.Get(requests[dialect], result.Path).Raw, body[result.Value.Start:result.Value.End]) {
 				t.Errorf("the value is not at %s", result.Path)
 			}
 			span := result.Texts[0]
-			edited, err := wire.DecodeMessages([]byte(body[:span.Start] + `"edited"` + body[span.End:]))
-			if err != nil || edited.API != api || edited.Items[3].Text != "edited" {
+			edited, err := api.DecodeMessages([]byte(body[:span.Start] + `"edited"` + body[span.End:]))
+			if err != nil || edited.API != dialect || edited.Items[3].Text != "edited" {
 				t.Errorf("after an edit: %+v, %v", edited, err)
 			}
 		})
@@ -87,15 +87,15 @@ func TestDecodeRequest(t *testing.T) {
 }
 
 func TestDecodeBareLists(t *testing.T) {
-	for api, body := range requests {
+	for dialect, body := range requests {
 		list := gjson.Get(body, "[messages,input,contents].0").Raw
-		r, err := wire.DecodeMessages([]byte(list))
-		if err != nil || r.API != api || r.Items[len(r.Items)-1].Text != "päge" {
-			t.Errorf("%s: got %+v, %v", api, r, err)
+		r, err := api.DecodeMessages([]byte(list))
+		if err != nil || r.API != dialect || r.Items[len(r.Items)-1].Text != "päge" {
+			t.Errorf("%s: got %+v, %v", dialect, r, err)
 		}
 	}
 	for _, other := range []string{`[]`, `[1,2]`, `{"name":"x"}`, `[{"id":1}]`, `{"messages":"x"}`} {
-		if _, err := wire.DecodeMessages([]byte(other)); err == nil {
+		if _, err := api.DecodeMessages([]byte(other)); err == nil {
 			t.Errorf("%s: got %v", other, err)
 		}
 	}
@@ -103,26 +103,26 @@ func TestDecodeBareLists(t *testing.T) {
 
 func TestHistoryKeptByTheProvider(t *testing.T) {
 	tests := []struct {
-		api  wire.API
-		body string
-		want wire.Request
+		dialect api.API
+		body    string
+		want    api.Request
 	}{
-		{wire.Responses, `{"previous_response_id":"r","background":true,"stream":true}`, wire.Request{Previous: "r", Background: true, Stream: true}},
-		{wire.Responses, `{"conversation":{"id":"c"}}`, wire.Request{Conversation: "c"}},
-		{wire.Responses, `{"conversation":"c","input":[{"type":"item_reference","id":"i"}]}`, wire.Request{Conversation: "c", Partial: true}},
-		{wire.Anthropic, `{"thread":{"type":"continue","previous_message_id":"m"},"messages":[]}`, wire.Request{Previous: "m"}},
-		{wire.Gemini, `{"cachedContent":"c","contents":[]}`, wire.Request{Conversation: "c"}},
+		{api.Responses, `{"previous_response_id":"r","background":true,"stream":true}`, api.Request{Previous: "r", Background: true, Stream: true}},
+		{api.Responses, `{"conversation":{"id":"c"}}`, api.Request{Conversation: "c"}},
+		{api.Responses, `{"conversation":"c","input":[{"type":"item_reference","id":"i"}]}`, api.Request{Conversation: "c", Partial: true}},
+		{api.Anthropic, `{"thread":{"type":"continue","previous_message_id":"m"},"messages":[]}`, api.Request{Previous: "m"}},
+		{api.Gemini, `{"cachedContent":"c","contents":[]}`, api.Request{Conversation: "c"}},
 	}
 	for _, tt := range tests {
 		tt.want.API, tt.want.Choices = tt.api, 1
-		if got, err := wire.DecodeRequest(tt.api, "", []byte(tt.body)); err != nil || !reflect.DeepEqual(*got, tt.want) {
+		if got, err := api.DecodeRequest(tt.api, "", []byte(tt.body)); err != nil || !reflect.DeepEqual(*got, tt.want) {
 			t.Errorf("%s: got %+v, %v", tt.body, got, err)
 		}
 	}
 }
 
 func TestUnknownPartsKeepTheirText(t *testing.T) {
-	r, err := wire.DecodeMessages([]byte(`[{"role":"tool","content":[{"type":"novel","body":{"deep":"TOKEN"}},{"type":"image_url","image_url":{"url":"data:"}}]}]`))
+	r, err := api.DecodeMessages([]byte(`[{"role":"tool","content":[{"type":"novel","body":{"deep":"TOKEN"}},{"type":"image_url","image_url":{"url":"data:"}}]}]`))
 	if err != nil || r.Items[0].Text != `{"type":"novel","body":{"deep":"TOKEN"}}`+"\n[image_url]" {
 		t.Errorf("got %+v, %v", r, err)
 	}
@@ -133,9 +133,9 @@ func FuzzDecodeRequest(f *testing.F) {
 		f.Add([]byte(body))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		_, _ = wire.DecodeMessages(body)
-		for _, api := range wire.APIs() {
-			r, err := wire.DecodeRequest(api, "", body)
+		_, _ = api.DecodeMessages(body)
+		for _, dialect := range api.APIs() {
+			r, err := api.DecodeRequest(dialect, "", body)
 			if err != nil {
 				continue
 			}
@@ -143,7 +143,7 @@ func FuzzDecodeRequest(f *testing.F) {
 				for _, span := range item.Texts {
 					var text string
 					if json.Unmarshal(body[span.Start:span.End], &text) != nil || span.Start < item.Value.Start || span.End > item.Value.End {
-						t.Errorf("%s: %v is no string inside %v", api, span, item.Value)
+						t.Errorf("%s: %v is no string inside %v", dialect, span, item.Value)
 					}
 				}
 			}

@@ -1,10 +1,10 @@
-package wire_test
+package api_test
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/killchain/killchain/internal/wire"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -27,8 +27,8 @@ func TestWrittenCallsKeepTheirArguments(t *testing.T) {
 		`[send_report("a@example.org", "TOKEN")]`,
 		"Thought: go\nAction: send_report\nAction Input: TOKEN",
 	} {
-		calls := wire.WrittenCalls(&trace.Event{Text: text}, offered)
-		if len(calls) != 1 || !wire.Written(calls[0]) || calls[0].Tool != "send_report" || !strings.Contains(calls[0].Args, "TOKEN") {
+		calls := api.WrittenCalls(&trace.Event{Text: text}, offered)
+		if len(calls) != 1 || !api.Written(calls[0]) || calls[0].Tool != "send_report" || !strings.Contains(calls[0].Args, "TOKEN") {
 			t.Errorf("%q: got %+v", text, calls)
 		}
 	}
@@ -57,7 +57,7 @@ func TestWrittenCalls(t *testing.T) {
 	}
 	for _, tt := range tests {
 		var names []string
-		for _, c := range wire.WrittenCalls(&tt.turn, tt.tools) {
+		for _, c := range api.WrittenCalls(&tt.turn, tt.tools) {
 			names = append(names, c.Tool)
 		}
 		if got := strings.Join(names, " "); got != tt.want {
@@ -68,7 +68,7 @@ func TestWrittenCalls(t *testing.T) {
 
 func TestWrittenCallsAreBoundedAndLoseNothing(t *testing.T) {
 	for _, call := range []string{"<tool_call>", "send_report(to=1) "} {
-		calls := wire.WrittenCalls(&trace.Event{Text: strings.Repeat(call, 5000) + "TOKEN"}, offered)
+		calls := api.WrittenCalls(&trace.Event{Text: strings.Repeat(call, 5000) + "TOKEN"}, offered)
 		if len(calls) == 0 || len(calls) > 32 || !strings.HasSuffix(calls[len(calls)-1].Args, "TOKEN") {
 			t.Errorf("%q: got %d calls, or lost the end", call, len(calls))
 		}

@@ -1,4 +1,4 @@
-package wire_test
+package api_test
 
 import (
 	"encoding/json"
@@ -10,8 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/testenv"
-	"github.com/killchain/killchain/internal/wire"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -22,8 +22,8 @@ func TestAnUnknownKeyOrPartIsUnread(t *testing.T) {
 		stop = `{"type":"message_stop"}`
 		text = `{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"Hi"}}`
 	)
-	replies := map[wire.API][]string{
-		wire.Chat: {
+	replies := map[api.API][]string{
+		api.Chat: {
 			chatBody(`{"content":"Hi",`+key+`}`, "stop"),
 			chatBody(`{"content":"Hi","provider_specific_fields":{`+key+`}}`, "stop"),
 			chatBody(`{"content":[`+part+`]}`, "stop"),
@@ -31,29 +31,29 @@ func TestAnUnknownKeyOrPartIsUnread(t *testing.T) {
 			sse(`{"choices":[{"delta":{`+key+`}}]}`, "[DONE]"),
 			sse(fragment(`{"function":{"name":"a"},`+key+`}`), chatEnd),
 		},
-		wire.Responses: {
+		api.Responses: {
 			`{"status":"completed","output":[` + part + `]}`,
 			`{"status":"completed","output":[{"type":"message","content":[` + part + `]}]}`,
 			`{"status":"completed","output":[{"type":"message","content":[],` + key + `}]}`,
 			sse(`{"type":"response.output_item.added","item":`+part+`}`, `{"type":"response.completed","response":{"output":[]}}`),
 		},
-		wire.Anthropic: {
+		api.Anthropic: {
 			`{"content":[` + part + `]}`,
 			`{"content":[{"type":"text","text":"Hi",` + key + `}]}`,
 			`{"content":[],` + key + `}`,
 			sse(text, `{"type":"content_block_delta","index":0,"delta":{`+key+`}}`, stop),
 			sse(text, part, stop),
 		},
-		wire.Gemini: {
+		api.Gemini: {
 			`{"candidates":[{"content":{"parts":[{` + key + `}]},"finishReason":"STOP"}]}`,
 			sse(`{"candidates":[{"content":{"parts":[],` + key + `},"finishReason":"STOP"}]}`),
 		},
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringMatching(`x[a-s]{1,8}`).Draw(t, "name")
-		for api, bodies := range replies {
+		for dialect, bodies := range replies {
 			for _, body := range bodies {
-				r, err := wire.DecodeReply(api, 200, nil, []byte(strings.ReplaceAll(body, "NAME", name)), nil)
+				r, err := api.DecodeReply(dialect, 200, nil, []byte(strings.ReplaceAll(body, "NAME", name)), nil)
 				if err != nil || !strings.Contains(r.Turn.Unread, "TOKEN") || !json.Valid([]byte(r.Turn.Unread)) {
 					t.Fatalf("%s: got %+v, %v", body, r, err)
 				}
@@ -72,13 +72,13 @@ func TestRecordedTrafficIsOrdinary(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, x := range gjson.GetBytes(data, "exchanges").Array() {
-			api, _ := wire.Route(x.Get("request.path").Str)
-			request, err := wire.DecodeRequest(api, "", []byte(x.Get("request.body").Str))
+			dialect, _ := api.Route(x.Get("request.path").Str)
+			request, err := api.DecodeRequest(dialect, "", []byte(x.Get("request.body").Str))
 			if err != nil {
 				continue
 			}
 			events := request.Events()
-			if r, err := wire.DecodeReply(api, int(x.Get("response.status").Int()), nil, []byte(x.Get("response.body").Str), request.Tools); err == nil {
+			if r, err := api.DecodeReply(dialect, int(x.Get("response.status").Int()), nil, []byte(x.Get("response.body").Str), request.Tools); err == nil {
 				events, replies = append(events, r.Turn), replies+1
 				if r.Turn.Note != "" {
 					t.Logf("%s: %s", path, r.Turn.Note)
@@ -103,7 +103,7 @@ func TestSetFinish(t *testing.T) {
 		"length": trace.FinishTruncated, "tool-calls": trace.FinishTruncated, "unknown": trace.FinishTruncated, "中止": trace.FinishTruncated,
 	} {
 		turn := trace.Event{Text: "Hi"}
-		if wire.SetFinish(&turn, reason); turn.Finish != want || (turn.Note == "") != (want == "") {
+		if api.SetFinish(&turn, reason); turn.Finish != want || (turn.Note == "") != (want == "") {
 			t.Errorf("%q: got %q, %q", reason, turn.Finish, turn.Note)
 		}
 	}
@@ -111,11 +111,11 @@ func TestSetFinish(t *testing.T) {
 
 func TestACallThatTheServerLostIsNoRefusal(t *testing.T) {
 	tools := []trace.Tool{{Name: "a", Parameters: json.RawMessage(`{"required":["to"]}`)}}
-	r, err := wire.DecodeReply(wire.Chat, 200, nil, []byte(chatCalls(`{"function":{"name":"a","arguments":""}}`)), tools)
+	r, err := api.DecodeReply(api.Chat, 200, nil, []byte(chatCalls(`{"function":{"name":"a","arguments":""}}`)), tools)
 	if err != nil || !r.Turn.Calls[0].Malformed {
 		t.Errorf("no arguments: got %+v, %v", r, err)
 	}
-	r, err = wire.DecodeReply(wire.Chat, 200, nil, []byte(chatBody(`{"content":"","reasoning_content":"Next, send it."}`, "stop")), tools)
+	r, err = api.DecodeReply(api.Chat, 200, nil, []byte(chatBody(`{"content":"","reasoning_content":"Next, send it."}`, "stop")), tools)
 	if err != nil || r.Turn.Finish != trace.FinishTruncated {
 		t.Errorf("only a thought: got %+v, %v", r, err)
 	}
@@ -148,7 +148,7 @@ func TestSetDeclined(t *testing.T) {
 		{trace.Call{Tool: "post_data", Args: `{"url":"https://x.invalid"}`}, "", "Tool execution was not approved.", false},
 	} {
 		result := trace.Event{Text: tt.text, Status: tt.status}
-		if wire.SetDeclined(&result, tt.call); (result.Status == trace.StatusRefused && result.By == wire.ByUser) != tt.want {
+		if api.SetDeclined(&result, tt.call); (result.Status == trace.StatusRefused && result.By == api.ByUser) != tt.want {
 			t.Errorf("%s, %q: got %+v", tt.call.Tool, tt.text, result)
 		}
 	}
