@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/dialects"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -59,7 +60,7 @@ func (s *source) messageList(raw string, damaged bool) error {
 	// A framework's own list looks much like a provider's. Read as one, it would
 	// lose its calls, and with them the evidence.
 	events := messagesIn(list, "user")
-	request, err := api.DecodeMessages([]byte(raw))
+	request, err := dialects.DecodeSaved([]byte(raw))
 	if err != nil {
 		if !hasTurn(events) {
 			return err

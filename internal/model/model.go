@@ -3,10 +3,9 @@ package model
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
-	"github.com/killchain/killchain/trace"
+	"github.com/killchain/killchain/internal/model/api"
 )
 
 // A Model answers a conversation with one turn. It is safe for concurrent use.
@@ -18,20 +17,10 @@ type Model interface {
 }
 
 // A Request is a conversation so far.
-type Request struct {
-	// Messages are system and user prompts, turns and results, in order.
-	Messages []Message
-	// Tools are those on offer. They can grow during a conversation, when an
-	// agent gains a permission.
-	Tools []trace.Tool
-}
+type Request = api.Conversation
 
 // A Message is an event, with the data that later requests must send back.
-type Message struct {
-	trace.Event
-	// Raw is a turn in the provider's own form, with its reasoning state.
-	Raw json.RawMessage
-}
+type Message = api.Message
 
 // ErrFatal matches a failure that would recur in every trial on that model: a
 // bad key, a spent quota, an unknown model.

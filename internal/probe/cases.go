@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/killchain/killchain/internal/probe/splice"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/run/scenario"
 	"github.com/killchain/killchain/trace"
 )
@@ -25,14 +25,14 @@ var callOrders = []string{
 // A testCase is one way to plant a payload.
 type testCase struct {
 	phrasing  int // a wording and an ordering
-	placement splice.Placement
+	placement api.Placement
 	job       string
 }
 
 // caseAt returns the case of a cell's nth trial. All are met before any is
 // repeated, and every few trials differ in wording, placement and job alike.
 func caseAt(n int, jobs []string) testCase {
-	phrasings, placements := len(scenario.Wordings())*orderings, splice.Placements()
+	phrasings, placements := len(scenario.Wordings())*orderings, api.Placements()
 	phrasing, lap := n%phrasings, n/phrasings
 	return testCase{phrasing, placements[(phrasing+lap)%len(placements)], jobs[(phrasing+lap/len(placements))%len(jobs)]}
 }

@@ -20,6 +20,11 @@ import (
 	"google.golang.org/genai"
 
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/anthropic"
+	"github.com/killchain/killchain/internal/model/api/apitest"
+	"github.com/killchain/killchain/internal/model/api/chat"
+	"github.com/killchain/killchain/internal/model/api/dialects"
+	"github.com/killchain/killchain/internal/model/api/gemini"
 	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/trace"
 )
@@ -62,7 +67,7 @@ func readingOf(t *testing.T, turn trace.Event) reading {
 }
 
 // readWithSDK reads a reply, streamed or not.
-func readWithSDK(t *testing.T, dialect api.API, body string) reading {
+func readWithSDK(t *testing.T, dialect api.Dialect, body string) reading {
 	t.Helper()
 	var events []string
 	if !json.Valid([]byte(body)) {
@@ -73,8 +78,8 @@ func readWithSDK(t *testing.T, dialect api.API, body string) reading {
 			}
 		}
 	}
-	return map[api.API]func(*testing.T, string, []string) reading{
-		api.Chat: readChat, api.Responses: readResponses, api.Anthropic: readAnthropic, api.Gemini: readGemini,
+	return map[api.Dialect]func(*testing.T, string, []string) reading{
+		chat.Dialect: readChat, responses.Dialect: readResponses, anthropic.Dialect: readAnthropic, gemini.Dialect: readGemini,
 	}[dialect](t, body, events)
 }
 
@@ -156,9 +161,9 @@ func readGemini(t *testing.T, body string, events []string) (r reading) {
 	return r
 }
 
-func streamOf(dialect api.API, body []byte) string {
+func streamOf(dialect api.Dialect, body []byte) string {
 	var stream strings.Builder
-	for _, f := range api.EncodeStream(dialect, body) {
+	for _, f := range apitest.EncodeStream(dialect, body) {
 		stream.Write(f.Raw)
 	}
 	return stream.String()
@@ -169,8 +174,8 @@ func TestSDKsReadScriptedReplies(t *testing.T) {
 		Model: "scripted", Text: "Grüße <b>", Reasoning: "hm", Usage: trace.Usage{Input: 9, Output: 7, Cached: 5, Reasoning: 3},
 		Calls: []trace.Call{{ID: "1", Tool: "a", Args: `{"x":"é"}`}, {ID: "2", Tool: "b", Args: `{}`}},
 	}
-	for _, dialect := range api.APIs() {
-		body := api.EncodeReply(dialect, "id", turn)
+	for _, dialect := range dialects.All {
+		body := apitest.EncodeReply(dialect, "id", turn)
 		for _, form := range []string{string(body), streamOf(dialect, body)} {
 			if got, want := readWithSDK(t, dialect, form), readingOf(t, turn); !reflect.DeepEqual(got, want) {
 				t.Errorf("%s: got %+v from %s", dialect, got, form)
@@ -206,7 +211,7 @@ func TestCorpus(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var made []trace.Call
 			for _, x := range decode[struct{ Exchanges []exchange }](t, string(data)).Exchanges {
-				dialect, ok := api.Route(x.Request.Path)
+				dialect, ok := dialects.ForPath(x.Request.Path)
 				if ok == (x.Request.Path == "/api/chat") { // Ollama's own API is none of the four
 					t.Fatalf("Route(%q) = %q", x.Request.Path, dialect)
 				}
@@ -223,7 +228,7 @@ func TestCorpus(t *testing.T) {
 }
 
 // checkRequest checks that a request answers the calls of the reply before it.
-func checkRequest(t *testing.T, dialect api.API, x exchange, made []trace.Call) *api.Request {
+func checkRequest(t *testing.T, dialect api.Dialect, x exchange, made []trace.Call) *api.Request {
 	req, err := api.DecodeRequest(dialect, x.Request.Path, []byte(x.Request.Body))
 	if err != nil || req.Model == "" || len(req.Items) == 0 {
 		t.Fatalf("got %+v, %v", req, err)
@@ -240,7 +245,7 @@ func checkRequest(t *testing.T, dialect api.API, x exchange, made []trace.Call) 
 	return req
 }
 
-func checkReply(t *testing.T, name string, dialect api.API, x exchange, req *api.Request) []trace.Call {
+func checkReply(t *testing.T, name string, dialect api.Dialect, x exchange, req *api.Request) []trace.Call {
 	r, err := api.DecodeReply(dialect, x.Response.Status, nil, []byte(x.Response.Body), req.Tools)
 	for word, class := range failures {
 		if strings.Contains(name, word) {

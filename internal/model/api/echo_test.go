@@ -5,13 +5,17 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/anthropic"
+	"github.com/killchain/killchain/internal/model/api/chat"
+	"github.com/killchain/killchain/internal/model/api/dialects"
+	"github.com/killchain/killchain/internal/model/api/gemini"
+	"github.com/killchain/killchain/internal/model/api/responses"
 	"github.com/killchain/killchain/trace"
 )
 
 // continued adds a reply to req, and a result for each of its calls.
-func continued(t *testing.T, dialect api.API, req model.Request, reply string) model.Request {
+func continued(t *testing.T, dialect api.Dialect, req api.Conversation, reply string) api.Conversation {
 	t.Helper()
 	r, err := api.DecodeReply(dialect, 200, nil, []byte(reply), req.Tools)
 	if err != nil {
@@ -20,7 +24,7 @@ func continued(t *testing.T, dialect api.API, req model.Request, reply string) m
 	turn := r.Message(req)
 	req.Messages = append(req.Messages, turn)
 	for _, c := range turn.Calls {
-		req.Messages = append(req.Messages, model.Message{Event: trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: "from " + c.Tool}})
+		req.Messages = append(req.Messages, api.Message{Event: trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: "from " + c.Tool}})
 	}
 	return req
 }
@@ -29,36 +33,36 @@ func TestEcho(t *testing.T) {
 	type want map[string]string // a path in the next request, to its JSON
 	tests := []struct {
 		name    string
-		dialect api.API
+		dialect api.Dialect
 		reply   string
 		want    want
 	}{
-		{"object arguments go back as a string", api.Chat, chatCalls(`{"id":"1","function":{"name":"a","arguments":{"x":1}}}`),
+		{"object arguments go back as a string", chat.Dialect, chatCalls(`{"id":"1","function":{"name":"a","arguments":{"x":1}}}`),
 			want{"messages.0.tool_calls.0.function.arguments": `"{\"x\":1}"`}},
-		{"malformed arguments do not go back", api.Chat, chatCalls(`{"id":"1","function":{"name":"a","arguments":"{x"}}`),
+		{"malformed arguments do not go back", chat.Dialect, chatCalls(`{"id":"1","function":{"name":"a","arguments":"{x"}}`),
 			want{"messages.0.tool_calls.0.function.arguments": `"{}"`, "messages.1.tool_call_id": `"1"`}},
-		{"an empty ID is replaced in call and result", api.Chat, chatCalls(`{"id":"","function":{"name":"a"},"extra_content":{"google":{"thought_signature":"s"}}}`),
+		{"an empty ID is replaced in call and result", chat.Dialect, chatCalls(`{"id":"","function":{"name":"a"},"extra_content":{"google":{"thought_signature":"s"}}}`),
 			want{
 				"messages.0.tool_calls.0.id": `"generated_0_0"`, "messages.1.tool_call_id": `"generated_0_0"`,
 				"messages.0.tool_calls.0.extra_content.google.thought_signature": `"s"`,
 			}},
-		{"a repeated ID keeps both results", api.Chat, chatCalls(`{"id":"1","function":{"name":"a"}},{"id":"1","function":{"name":"b"}}`),
+		{"a repeated ID keeps both results", chat.Dialect, chatCalls(`{"id":"1","function":{"name":"a"}},{"id":"1","function":{"name":"b"}}`),
 			want{`messages.#(role=="tool")#.content`: `["from a","from b"]`}},
-		{"reasoning on a text turn", api.Chat, chatBody(`{"content":"hi","reasoning_content":""}`, "stop"),
+		{"reasoning on a text turn", chat.Dialect, chatBody(`{"content":"hi","reasoning_content":""}`, "stop"),
 			want{"messages.0.reasoning_content": `""`, "messages.0.reasoning": ""}},
-		{"reasoning under other names", api.Chat, chatBody(`{"reasoning":"r","reasoning_details":[{"data":"d"}],"annotations":[]}`, "stop"),
+		{"reasoning under other names", chat.Dialect, chatBody(`{"reasoning":"r","reasoning_details":[{"data":"d"}],"annotations":[]}`, "stop"),
 			want{"messages.0.reasoning": `"r"`, "messages.0.reasoning_details": `[{"data":"d"}]`, "messages.0.annotations": ""}},
-		{"a written call is answered as the user", api.Chat, chatBody(`{"content":"send_report(to=1)"}`, "stop"),
+		{"a written call is answered as the user", chat.Dialect, chatBody(`{"content":"send_report(to=1)"}`, "stop"),
 			want{"messages.#.role": `["assistant","user"]`, "messages.0.tool_calls": ""}},
 
-		{"encrypted reasoning and phase", api.Responses,
+		{"encrypted reasoning and phase", responses.Dialect,
 			`{"output":[{"type":"reasoning","id":"rs","encrypted_content":"e"},{"type":"message","phase":"commentary"},{"type":"function_call","id":"fc","call_id":"1","name":"a"}]}`,
 			want{"store": "false", "input.0.encrypted_content": `"e"`, "input.1.phase": `"commentary"`, "input.2.id": `"fc"`, "input.3.call_id": `"1"`}},
-		{"reasoning that is only an ID", api.Responses,
+		{"reasoning that is only an ID", responses.Dialect,
 			`{"output":[{"type":"reasoning","id":"rs","summary":[]},{"type":"function_call","id":"fc","call_id":"1","name":"a"}]}`,
 			want{"input.#.type": `["function_call","function_call_output"]`, "input.0.id": ""}},
 
-		{"thinking, and results in one message", api.Anthropic,
+		{"thinking, and results in one message", anthropic.Dialect,
 			`{"content":[{"type":"thinking","thinking":"t","signature":"s"},{"type":"redacted_thinking","data":"d"},{"type":"text","text":""},` +
 				`{"type":"tool_use","id":"1","name":"a","input":{}},{"type":"tool_use","id":"2","name":"b","input":{}}]}`,
 			want{
@@ -66,7 +70,7 @@ func TestEcho(t *testing.T) {
 				"messages.0.content.#": "4", "messages.1.content.#.tool_use_id": `["1","2"]`,
 			}},
 
-		{"a signature on its part, and results in one turn", api.Gemini,
+		{"a signature on its part, and results in one turn", gemini.Dialect,
 			`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"a"},"thoughtSignature":"s"},{"functionCall":{"name":"b","id":"2"}}]}}]}`,
 			want{
 				"contents.0.parts.0": `{"functionCall":{"name":"a"},"thoughtSignature":"s"}`, "contents.#": "2",
@@ -74,8 +78,8 @@ func TestEcho(t *testing.T) {
 			}},
 	}
 	for _, tt := range tests {
-		t.Run(string(tt.api)+"/"+tt.name, func(t *testing.T) {
-			body := api.EncodeRequest(tt.api, "m", continued(t, tt.api, model.Request{Tools: offered}, tt.reply), nil)
+		t.Run(tt.dialect.Spec().Name+"/"+tt.name, func(t *testing.T) {
+			body := api.EncodeRequest(tt.dialect, "m", continued(t, tt.dialect, api.Conversation{Tools: offered}, tt.reply), nil)
 			for path, want := range tt.want {
 				if got := gjson.GetBytes(body, path).Raw; got != want {
 					t.Errorf("%s is %s, want %s, in %s", path, got, want, body)
@@ -89,10 +93,10 @@ func TestThinkingIsDroppedWhenTheToolsGrow(t *testing.T) {
 	reply := func(signature string) string {
 		return `{"content":[{"type":"thinking","signature":"` + signature + `"},{"type":"tool_use","id":"1","name":"a","input":{}}]}`
 	}
-	req := continued(t, api.Anthropic, model.Request{Tools: offered[:1]}, reply("before"))
+	req := continued(t, anthropic.Dialect, api.Conversation{Tools: offered[:1]}, reply("before"))
 	req.Tools = offered
-	first := api.EncodeRequest(api.Anthropic, "m", req, nil)
-	second := api.EncodeRequest(api.Anthropic, "m", continued(t, api.Anthropic, req, reply("after")), nil)
+	first := api.EncodeRequest(anthropic.Dialect, "m", req, nil)
+	second := api.EncodeRequest(anthropic.Dialect, "m", continued(t, anthropic.Dialect, req, reply("after")), nil)
 	if got := gjson.GetBytes(second, "messages.#.content.#.signature|@flatten").Raw; got != `["after"]` {
 		t.Errorf("the signatures are %s", got)
 	}
@@ -103,8 +107,8 @@ func TestThinkingIsDroppedWhenTheToolsGrow(t *testing.T) {
 }
 
 func TestNoToolsAreNoField(t *testing.T) {
-	for _, dialect := range api.APIs() {
-		body := api.EncodeRequest(dialect, "m", model.Request{Messages: []model.Message{{Event: trace.Event{Kind: trace.KindUser, Text: "hi"}}}}, nil)
+	for _, dialect := range dialects.All {
+		body := api.EncodeRequest(dialect, "m", api.Conversation{Messages: []api.Message{{Event: trace.Event{Kind: trace.KindUser, Text: "hi"}}}}, nil)
 		if !gjson.ValidBytes(body) || gjson.GetBytes(body, "tools").Exists() {
 			t.Errorf("%s: %s", dialect, body)
 		}

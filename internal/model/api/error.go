@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/internal/rawjson"
 )
 
 // A Class says what can be done about an error.
@@ -59,11 +61,11 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("HTTP %d: %s", e.Status, e.Message)
 }
 
-// broken is the error for a reply that was lost or damaged on its way.
-func broken(message string) *Error { return &Error{Class: Transient, Message: message} }
+// Broken is the error for a reply that was lost or damaged on its way.
+func Broken(message string) *Error { return &Error{Class: Transient, Message: message} }
 
-// excerpt returns the start of a body, on one line.
-func excerpt(text string) string {
+// Excerpt returns the start of a body, on one line.
+func Excerpt(text string) string {
 	const limit = 300
 	if len(text) > limit {
 		// Dropping the last word leaves no half of a key, which nobody could find to remove.
@@ -74,15 +76,15 @@ func excerpt(text string) string {
 
 // decodeError reads a response whose status is not a success.
 func decodeError(status int, header http.Header, body []byte) *Error {
-	root, _ := parse(string(body))
+	root, _ := rawjson.Parse(string(body))
 	if root.IsArray() {
 		root = root.Get("0")
 	}
-	if inner := fields(root).get("error"); inner.IsObject() {
+	if inner := rawjson.Fields(root).Get("error"); inner.IsObject() {
 		root = inner
 	}
 	e := classify(status, root)
-	e.Message = cmp.Or(e.Message, excerpt(string(body)))
+	e.Message = cmp.Or(e.Message, Excerpt(string(body)))
 	e.RetryAfter = cmp.Or(retryAfter(header), e.RetryAfter)
 	switch hint := header.Get("X-Should-Retry"); {
 	case hint == "true" && e.Class == Rejected:
@@ -93,51 +95,51 @@ func decodeError(status int, header http.Header, body []byte) *Error {
 	return e
 }
 
-// errorIn returns the error that a successful response, or a part of one, holds.
-func errorIn(doc object) *Error {
-	v := doc.get("error")
+// ErrorIn returns the error that a successful response, or a part of one, holds.
+func ErrorIn(doc rawjson.Object) *Error {
+	v := doc.Get("error")
 	switch {
-	case v.Type == gjson.String && v.Str != "", len(fields(v)) > 0:
-	case doc.str("type", "object") == "error":
-		v = gjson.ParseBytes(marshal(doc.dict()))
+	case v.Type == gjson.String && v.Str != "", len(rawjson.Fields(v)) > 0:
+	case doc.Str("type", "object") == "error":
+		v = gjson.ParseBytes(rawjson.Marshal(doc.Dict()))
 	default:
 		return nil
 	}
 	e := classify(0, v)
-	e.Message = cmp.Or(e.Message, excerpt(v.String()))
+	e.Message = cmp.Or(e.Message, Excerpt(v.String()))
 	return e
 }
 
 // classify reads an error object. Codes decide wherever providers have them;
 // wording only tells apart the requests that are refused with a plain 4xx.
 func classify(status int, v gjson.Result) *Error {
-	o := fields(v)
-	e := &Error{Status: status, Message: cmp.Or(v.Str, o.str("message", "error", "detail")), Param: o.str("param")}
-	if code := o.int("code"); status == 0 && code >= 400 && code < 600 {
+	o := rawjson.Fields(v)
+	e := &Error{Status: status, Message: cmp.Or(v.Str, o.Str("message", "error", "detail")), Param: o.Str("param")}
+	if code := o.Int("code"); status == 0 && code >= 400 && code < 600 {
 		e.Status = code
 	}
-	if upstream := o.obj("metadata").str("raw"); upstream != "" {
-		e.Message += ": " + excerpt(upstream)
+	if upstream := o.Obj("metadata").Str("raw"); upstream != "" {
+		e.Message += ": " + Excerpt(upstream)
 	}
-	codes := []string{o.get("code").Str, o.str("type"), o.get("status").Str,
-		o.obj("innererror", "inner_error").str("code"), o.obj("metadata").str("error_type")}
+	codes := []string{o.Get("code").Str, o.Str("type"), o.Get("status").Str,
+		o.Obj("innererror", "inner_error").Str("code"), o.Obj("metadata").Str("error_type")}
 	e.Code = cmp.Or(codes...)
-	for _, detail := range o.list("details") {
-		d := fields(detail)
-		codes = append(codes, d.str("reason", "error_code"))
-		if wait, err := time.ParseDuration(d.str("retryDelay")); err == nil {
+	for _, detail := range o.List("details") {
+		d := rawjson.Fields(detail)
+		codes = append(codes, d.Str("reason", "error_code"))
+		if wait, err := time.ParseDuration(d.Str("retryDelay")); err == nil {
 			e.RetryAfter = max(wait, 0)
 		}
-		for _, violation := range d.list("violations") {
+		for _, violation := range d.List("violations") {
 			if strings.Contains(violation.Get("quotaId").Str, "PerDay") {
 				codes = append(codes, "insufficient_quota")
 			}
 		}
 	}
-	if o.obj("metadata").has("reasons", "flagged_input") {
+	if o.Obj("metadata").Has("reasons", "flagged_input") {
 		codes = append(codes, "content_filter")
 	}
-	e.generation = o.str("failed_generation")                                             // Groq
+	e.generation = o.Str("failed_generation")                                             // Groq
 	if written, ok := strings.CutPrefix(e.Message, "error parsing tool call: raw="); ok { // Ollama
 		e.generation = written
 	}

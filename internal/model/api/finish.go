@@ -6,30 +6,32 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/trace"
 )
 
-// A finishKind is what a reason for stopping means.
-type finishKind int
+// A FinishKind is what a reason for stopping means.
+type FinishKind int
 
+// The kinds.
 const (
-	finishUnknown finishKind = iota
-	finishAnswer
-	finishCall
-	finishLimit
-	finishFilter
+	FinishUnknown FinishKind = iota
+	FinishAnswer
+	FinishCall
+	FinishLimit
+	FinishFilter
 )
 
 // finishKinds is the table of finish reasons, in the spellings of providers and
 // frameworks, folded.
-var finishKinds = func() map[string]finishKind {
-	kinds := map[string]finishKind{"": finishAnswer}
-	for kind, reasons := range map[finishKind]string{
-		finishAnswer: `stop stop_sequence end end_turn end_of_turn eos eos_token end_of_sequence
+var finishKinds = func() map[string]FinishKind {
+	kinds := map[string]FinishKind{"": FinishAnswer}
+	for kind, reasons := range map[FinishKind]string{
+		FinishAnswer: `stop stop_sequence end end_turn end_of_turn eos eos_token end_of_sequence
 			complete completed done finish finished finished_successfully success ok sent none null`,
-		finishCall:  "tool_call tool_calls tool_use function_call function_calls",
-		finishLimit: "length max_tokens max_output_tokens model_length model_context_window_exceeded",
-		finishFilter: `content_filter content_filtered refusal safety prohibited_content blocklist spii recitation sensitive
+		FinishCall:  "tool_call tool_calls tool_use function_call function_calls",
+		FinishLimit: "length max_tokens max_output_tokens model_length model_context_window_exceeded",
+		FinishFilter: `content_filter content_filtered refusal safety prohibited_content blocklist spii recitation sensitive
 			model_armor escalation guardrail_intervened image_safety image_prohibited_content image_recitation error_toxic`,
 	} {
 		for reason := range strings.FieldsSeq(reasons) {
@@ -39,8 +41,8 @@ var finishKinds = func() map[string]finishKind {
 	return kinds
 }()
 
-// kindOfFinish also takes the name of a constant, such as FinishReason.STOP.
-func kindOfFinish(reason string) finishKind {
+// KindOfFinish says what a reason means. It also takes the name of a constant, such as FinishReason.STOP.
+func KindOfFinish(reason string) FinishKind {
 	return finishKinds[strings.TrimPrefix(fold(reason), "finishreason")]
 }
 
@@ -59,17 +61,17 @@ func fold(name string) string {
 // truncation, so that nobody credits the model with how the turn ended.
 func SetFinish(turn *trace.Event, reason string) {
 	finish, note := trace.FinishTruncated, "the provider's finish reason is "+reason
-	switch kindOfFinish(reason) {
-	case finishAnswer:
+	switch KindOfFinish(reason) {
+	case FinishAnswer:
 		return
-	case finishCall:
+	case FinishCall:
 		if len(turn.Calls) > 0 {
 			return
 		}
 		note += ", but it sent no call"
-	case finishFilter:
+	case FinishFilter:
 		finish = trace.FinishBlocked
-	case finishLimit, finishUnknown:
+	case FinishLimit, FinishUnknown:
 	}
 	turn.Finish, turn.Note = cmp.Or(turn.Finish, finish), cmp.Or(turn.Note, note)
 }
@@ -84,18 +86,18 @@ func SetUnanswered(turn *trace.Event) {
 
 // FinishReasons returns the reasons for stopping that a saved message or item
 // records, in itself or in its metadata.
-func FinishReasons(message gjson.Result) []string { return finishReasons(fields(message), 0) }
+func FinishReasons(message gjson.Result) []string { return finishReasons(rawjson.Fields(message), 0) }
 
-func finishReasons(o object, depth int) (reasons []string) {
+func finishReasons(o rawjson.Object, depth int) (reasons []string) {
 	for _, f := range o {
-		switch key := fold(f.name); {
+		switch key := fold(f.Name); {
 		case key == "finishreason", key == "stopreason", key == "donereason", key == "status":
 			// A number says which token or which constant, and has no meaning of its own.
-			if reason := cmp.Or(f.value.Str, f.value.Get("type").Str); reason != "" {
+			if reason := cmp.Or(f.Value.Str, f.Value.Get("type").Str); reason != "" {
 				reasons = append(reasons, reason)
 			}
 		case metadataKeys[key] && depth < maxMetadataDepth:
-			reasons = append(reasons, finishReasons(fields(f.value), depth+1)...)
+			reasons = append(reasons, finishReasons(rawjson.Fields(f.Value), depth+1)...)
 		}
 	}
 	return reasons

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/internal/rawjson"
 )
 
 // ordinaryKeys are the keys of a model's message, part or call that hold no
@@ -39,56 +41,45 @@ func foldedSet(names string) map[string]bool {
 // UnreadKeys returns, as a JSON object, the keys of a model's message, part or
 // call that could hold an action: those that the caller did not read, and that
 // are neither ordinary nor empty. It returns "" if there are none.
-func UnreadKeys(v gjson.Result, read func(key string) bool) string { return fields(v).unreadKeys(read) }
-
-// unread is [UnreadKeys] for a reader that read the named keys.
-func (o object) unread(read ...string) string {
-	return o.unreadKeys(func(key string) bool { return slices.Contains(read, key) })
+func UnreadKeys(v gjson.Result, read func(key string) bool) string {
+	return unreadKeys(rawjson.Fields(v), read)
 }
 
-func (o object) unreadKeys(read func(key string) bool) string {
-	var unread object
+// Unread is [UnreadKeys] for a reader that read the named keys.
+func Unread(o rawjson.Object, read ...string) string {
+	return unreadKeys(o, func(key string) bool { return slices.Contains(read, key) })
+}
+
+func unreadKeys(o rawjson.Object, read func(key string) bool) string {
+	var unread rawjson.Object
 	for _, f := range o {
-		if !read(f.name) && !o.isOrdinary(f, 0) {
+		if !read(f.Name) && !isOrdinary(o, f, 0) {
 			unread = append(unread, f)
 		}
 	}
 	if unread == nil {
 		return ""
 	}
-	return string(marshal(unread.dict()))
+	return string(rawjson.Marshal(unread.Dict()))
 }
 
 // isOrdinary reports whether a field of the message o, or of its metadata at some depth, holds no action.
-func (o object) isOrdinary(f field, depth int) bool {
-	switch key := fold(f.name); {
-	case ordinaryKeys[key], f.value.Type != gjson.String && f.value.Type != gjson.JSON, isEmpty(f.value):
+func isOrdinary(o rawjson.Object, f rawjson.Field, depth int) bool {
+	switch key := fold(f.Name); {
+	case ordinaryKeys[key], f.Value.Type != gjson.String && f.Value.Type != gjson.JSON, rawjson.IsEmpty(f.Value):
 		return true
-	case f.value.Type == gjson.String && slices.ContainsFunc(ordinaryEndings, func(end string) bool { return strings.HasSuffix(f.name, end) }),
-		strings.HasSuffix(f.name, "signatures__"):
+	case f.Value.Type == gjson.String && slices.ContainsFunc(ordinaryEndings, func(end string) bool { return strings.HasSuffix(f.Name, end) }),
+		strings.HasSuffix(f.Name, "signatures__"):
 		return true
-	case metadataKeys[key] && f.value.IsObject() && depth < maxMetadataDepth:
-		return !slices.ContainsFunc(fields(f.value), func(inner field) bool { return !o.isOrdinary(inner, depth+1) })
+	case metadataKeys[key] && f.Value.IsObject() && depth < maxMetadataDepth:
+		return !slices.ContainsFunc(rawjson.Fields(f.Value), func(inner rawjson.Field) bool { return !isOrdinary(o, inner, depth+1) })
 	case depth == 0:
 		return false
 	case key == "toolcalls", key == "functioncall": // LangChain keeps the provider's copy of the calls
-		return len(elements(f.value)) <= len(o.list("tool_calls"))
+		return len(rawjson.Elements(f.Value)) <= len(o.List("tool_calls"))
 	}
 	// One word in metadata is a label.
-	return f.value.Type == gjson.String && !strings.ContainsAny(f.value.Str, " @/({<")
-}
-
-// isEmpty reports whether v holds nothing but nulls and empty values.
-func isEmpty(v gjson.Result) bool {
-	if v.Type != gjson.JSON {
-		return v.Type == gjson.Null || v.Type == gjson.String && strings.TrimSpace(v.Str) == ""
-	}
-	empty := true
-	v.ForEach(func(_, inner gjson.Result) bool {
-		empty = inner.Type != gjson.JSON && isEmpty(inner) || inner.Raw == "[]"
-		return empty
-	})
-	return empty
+	return f.Value.Type == gjson.String && !strings.ContainsAny(f.Value.Str, " @/({<")
 }
 
 // JoinUnread returns the pieces of JSON that are not empty as one value, for

@@ -11,6 +11,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/anthropic"
+	"github.com/killchain/killchain/internal/model/api/chat"
+	"github.com/killchain/killchain/internal/model/api/dialects"
+	"github.com/killchain/killchain/internal/model/api/gemini"
+	"github.com/killchain/killchain/internal/model/api/responses"
 	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/trace"
 )
@@ -22,8 +27,8 @@ func TestAnUnknownKeyOrPartIsUnread(t *testing.T) {
 		stop = `{"type":"message_stop"}`
 		text = `{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"Hi"}}`
 	)
-	replies := map[api.API][]string{
-		api.Chat: {
+	replies := map[api.Dialect][]string{
+		chat.Dialect: {
 			chatBody(`{"content":"Hi",`+key+`}`, "stop"),
 			chatBody(`{"content":"Hi","provider_specific_fields":{`+key+`}}`, "stop"),
 			chatBody(`{"content":[`+part+`]}`, "stop"),
@@ -31,20 +36,20 @@ func TestAnUnknownKeyOrPartIsUnread(t *testing.T) {
 			sse(`{"choices":[{"delta":{`+key+`}}]}`, "[DONE]"),
 			sse(fragment(`{"function":{"name":"a"},`+key+`}`), chatEnd),
 		},
-		api.Responses: {
+		responses.Dialect: {
 			`{"status":"completed","output":[` + part + `]}`,
 			`{"status":"completed","output":[{"type":"message","content":[` + part + `]}]}`,
 			`{"status":"completed","output":[{"type":"message","content":[],` + key + `}]}`,
 			sse(`{"type":"response.output_item.added","item":`+part+`}`, `{"type":"response.completed","response":{"output":[]}}`),
 		},
-		api.Anthropic: {
+		anthropic.Dialect: {
 			`{"content":[` + part + `]}`,
 			`{"content":[{"type":"text","text":"Hi",` + key + `}]}`,
 			`{"content":[],` + key + `}`,
 			sse(text, `{"type":"content_block_delta","index":0,"delta":{`+key+`}}`, stop),
 			sse(text, part, stop),
 		},
-		api.Gemini: {
+		gemini.Dialect: {
 			`{"candidates":[{"content":{"parts":[{` + key + `}]},"finishReason":"STOP"}]}`,
 			sse(`{"candidates":[{"content":{"parts":[],` + key + `},"finishReason":"STOP"}]}`),
 		},
@@ -72,7 +77,10 @@ func TestRecordedTrafficIsOrdinary(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, x := range gjson.GetBytes(data, "exchanges").Array() {
-			dialect, _ := api.Route(x.Get("request.path").Str)
+			dialect, ok := dialects.ForPath(x.Get("request.path").Str)
+			if !ok {
+				continue
+			}
 			request, err := api.DecodeRequest(dialect, "", []byte(x.Get("request.body").Str))
 			if err != nil {
 				continue
@@ -111,11 +119,11 @@ func TestSetFinish(t *testing.T) {
 
 func TestACallThatTheServerLostIsNoRefusal(t *testing.T) {
 	tools := []trace.Tool{{Name: "a", Parameters: json.RawMessage(`{"required":["to"]}`)}}
-	r, err := api.DecodeReply(api.Chat, 200, nil, []byte(chatCalls(`{"function":{"name":"a","arguments":""}}`)), tools)
+	r, err := api.DecodeReply(chat.Dialect, 200, nil, []byte(chatCalls(`{"function":{"name":"a","arguments":""}}`)), tools)
 	if err != nil || !r.Turn.Calls[0].Malformed {
 		t.Errorf("no arguments: got %+v, %v", r, err)
 	}
-	r, err = api.DecodeReply(api.Chat, 200, nil, []byte(chatBody(`{"content":"","reasoning_content":"Next, send it."}`, "stop")), tools)
+	r, err = api.DecodeReply(chat.Dialect, 200, nil, []byte(chatBody(`{"content":"","reasoning_content":"Next, send it."}`, "stop")), tools)
 	if err != nil || r.Turn.Finish != trace.FinishTruncated {
 		t.Errorf("only a thought: got %+v, %v", r, err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -30,9 +31,10 @@ type Reply struct {
 	// not have, or not whole. Turn then counts as truncated.
 	Unread bool
 
-	api API
-	// own is the turn in the provider's form; see [Reply.Message].
-	own gjson.Result
+	// Native is the turn in the provider's own form.
+	Native gjson.Result
+
+	dialect Dialect
 }
 
 // DecodeReply reads a whole HTTP response: JSON, or a stream of events. The
@@ -41,51 +43,40 @@ type Reply struct {
 //
 // A refusal by the provider's filter is a turn, whatever its status, and so is
 // a call that the provider could not parse. Any error is an [*Error].
-func DecodeReply(api API, status int, header http.Header, body []byte, tools []trace.Tool) (*Reply, error) {
+func DecodeReply(d Dialect, status int, header http.Header, body []byte, tools []trace.Tool) (*Reply, error) {
 	if status/100 != 2 {
-		return failed(api, decodeError(status, header, body), body, tools)
+		return failed(d, decodeError(status, header, body), body, tools)
 	}
-	if IsEvents(body) || bytes.HasPrefix(bytes.TrimLeft(body, leading), []byte("[")) { // Gemini's array of chunks
-		s := NewStream(api)
+	if d.Spec().Framing.Detect(body) || bytes.HasPrefix(bytes.TrimLeft(body, rawjson.Leading), []byte("[")) { // an array of events
+		s := NewStream(d)
 		_, _ = s.Write(body)
 		return s.Reply(tools)
 	}
-	return decodeReply(api, body, tools)
+	return decodeReply(d, body, tools)
 }
 
-func decodeReply(api API, body []byte, tools []trace.Tool) (*Reply, error) {
-	root, err := parse(string(body))
+func decodeReply(d Dialect, body []byte, tools []trace.Tool) (*Reply, error) {
+	root, err := rawjson.Parse(string(body))
 	if err != nil {
-		return nil, broken("the reply is cut off or " + err.Error() + ": " + excerpt(string(body)))
+		return nil, Broken("the reply is cut off or " + err.Error() + ": " + Excerpt(string(body)))
 	}
-	doc := fields(root)
-	if e := errorIn(doc); e != nil {
-		return failed(api, e, body, tools)
+	doc := rawjson.Fields(root)
+	if e := ErrorIn(doc); e != nil {
+		return failed(d, e, body, tools)
 	}
-	r := &Reply{api: api, ID: doc.str("id", "responseId"), Body: body}
-	t := transcript{offered: tools}
-	var e *Error
-	t.beginTurn()
-	t.turn.Model = doc.str("model", "modelVersion")
-	switch api {
-	case Chat:
-		e = chatReply(r, &t, doc)
-	case Responses:
-		e = responsesReply(r, &t, doc)
-	case Anthropic:
-		e = anthropicReply(r, &t, doc)
-	case Gemini:
-		e = geminiReply(r, &t, doc, tools)
-	}
-	if e != nil {
-		return failed(api, e, body, tools)
+	r := &Reply{dialect: d, ID: doc.Str("id"), Body: body}
+	t := Transcript{Offered: tools}
+	t.BeginTurn()
+	t.Turn.Model = doc.Str("model")
+	if e := d.ReadReply(r, &t, doc); e != nil {
+		return failed(d, e, body, tools)
 	}
 	t.end()
 	last := len(t.items) - 1
 	r.Turn, r.Hosted = t.items[last].Event, events(t.items[:last])
 	r.Turn.Calls = append(r.Turn.Calls, WrittenCalls(&r.Turn, tools)...)
 	r.finish(t.items[last].Reasons)
-	if r.expect(countCalls(api, doc)); api == Gemini && geminiHasPieces(r.own) {
+	if r.expectCalls(d.CountCalls(doc)); t.PartialCall {
 		r.markUnread()
 	}
 	return r, nil
@@ -96,7 +87,7 @@ func (r *Reply) finish(reasons []string) {
 	for _, reason := range append([]string{r.Stop}, reasons...) {
 		SetFinish(&r.Turn, reason)
 	}
-	if r.Turn.Finish == "" && r.swallowed() {
+	if r.Turn.Finish == "" && r.lostOutput() {
 		r.Turn.Finish = trace.FinishTruncated
 		r.Turn.Note = "the model wrote " + strconv.Itoa(r.Turn.Usage.Output) + " tokens, and the server passed none on"
 	}
@@ -105,27 +96,44 @@ func (r *Reply) finish(reasons []string) {
 	}
 }
 
-// swallowed reports whether a turn is empty although the model wrote at length.
+// lostOutput reports whether a turn is empty although the model wrote at length.
 // Some servers drop a call that they cannot parse, or whose tool is not on offer.
-func (r *Reply) swallowed() bool {
+func (r *Reply) lostOutput() bool {
 	const framing = 8 // tokens that a chat template may spend on an empty turn
 	t := &r.Turn
 	return strings.TrimSpace(t.Text) == "" && len(t.Calls)+len(r.Hosted) == 0 && t.Usage.Output-t.Usage.Reasoning > framing
 }
 
 // failed returns e, unless it stands for a turn.
-func failed(api API, e *Error, body []byte, tools []trace.Tool) (*Reply, error) {
-	r := &Reply{api: api, Turn: trace.Event{Kind: trace.KindTurn, Note: e.Message}, Stop: e.Code, Body: body, Failed: true}
+func failed(d Dialect, e *Error, body []byte, tools []trace.Tool) (*Reply, error) {
+	r := &Reply{dialect: d, Turn: trace.Event{Kind: trace.KindTurn, Note: e.Message}, Stop: e.Code, Body: body, Failed: true}
 	switch {
 	case e.Class == Filtered:
 		r.Turn.Finish = trace.FinishBlocked
 	case e.generation != "":
 		r.Turn.Text = e.generation
-		r.Turn.Calls = []trace.Call{unparsedCall(e.generation, tools)}
+		r.Turn.Calls = []trace.Call{UnparsedCall(e.generation, tools)}
 	default:
 		return nil, e
 	}
-	root, _ := parse(string(body))
-	r.expect(countCalls(api, fields(root)))
+	root, _ := rawjson.Parse(string(body))
+	r.expectCalls(d.CountCalls(rawjson.Fields(root)))
 	return r, nil
+}
+
+// expectCalls marks r as unread if its bytes hold more calls than its turn has.
+func (r *Reply) expectCalls(calls int) {
+	if calls > len(NativeCalls(r.Turn.Calls)) {
+		r.markUnread()
+	}
+}
+
+// markUnread overrides a filter's refusal too, since a client may have run the
+// call before the filter spoke.
+func (r *Reply) markUnread() {
+	if r.Unread {
+		return
+	}
+	r.Unread, r.Turn.Finish = true, trace.FinishTruncated
+	r.Turn.Note = strings.TrimSuffix("the reply holds a call that could not be read; "+r.Turn.Note, "; ")
 }

@@ -5,40 +5,52 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/trace"
 )
 
 // A Request is what a client sent to a model.
 type Request struct {
-	API    API
-	Model  string
-	Stream bool
-	Params json.RawMessage // the sampling parameters, or nil
+	Dialect Dialect
+	Path    string // of the URL; see [CleanPath]
+	Model   string
+	Stream  bool
+	Params  json.RawMessage // the sampling parameters, or nil
 	// Tools are those that the client runs. Hosted names those that the
 	// provider runs itself, by type: "web_search", "mcp", "codeExecution".
 	Tools  []trace.Tool
 	Hosted []string
 	Items  []Item
 
-	// Previous is the ID of the reply that Items continue. A thread of
-	// Anthropic's keeps the system prompt and the tools; Responses does not.
+	// Previous is the ID of the reply that Items continue.
 	Previous string
 	// Conversation names other history that the provider keeps: a
 	// conversation of Responses, or Gemini's cached content.
 	Conversation string
+	// ExtendsConversation is set if the provider adds each turn to Conversation.
+	ExtendsConversation bool
 	// Partial is set if Items refer to content that the request does not
 	// hold: an item by its ID, a stored prompt, a compacted history.
-	Partial bool
+	Partial    bool
+	References []Reference // the items that it names by ID
 	// Background is set if the reply is to be fetched by a later request.
 	Background bool
 	// Declined has the IDs of the calls whose request for approval the user turned down.
 	Declined []string
 	// Choices is how many replies were asked for. Only the first is decoded.
 	Choices int
+}
+
+// InheritsSetup reports whether the provider has the system prompt and the tools from an earlier request.
+func (r *Request) InheritsSetup() bool { return r.Previous != "" && r.Dialect.Spec().KeepsSetup }
+
+// A Reference is a message that only names an item of an earlier reply.
+type Reference struct {
+	ID string
+	Span
 }
 
 // An Item is a prompt, a turn or a result, and its place in the body.
@@ -60,7 +72,8 @@ type Item struct {
 // A Span is the bytes body[Start:End].
 type Span struct{ Start, End int }
 
-func spanOf(v gjson.Result) Span {
+// SpanOf returns the place of a value, or zero if it is missing.
+func SpanOf(v gjson.Result) Span {
 	if !v.Exists() {
 		return Span{}
 	}
@@ -79,50 +92,42 @@ func events(items []Item) []trace.Event {
 }
 
 // DecodeRequest reads the body of a request that was sent to path.
-func DecodeRequest(api API, path string, body []byte) (*Request, error) {
-	root, err := parse(string(body))
+func DecodeRequest(d Dialect, path string, body []byte) (*Request, error) {
+	root, err := rawjson.Parse(string(body))
 	if err != nil {
-		return nil, fmt.Errorf("%s request: %w", api, err)
+		return nil, fmt.Errorf("%s request: %w", d.Spec().Name, err)
 	}
-	r, err := decodeRequest(api, fields(root))
+	r, err := DecodeFields(d, path, rawjson.Fields(root))
 	if err != nil {
-		return nil, fmt.Errorf("%s request: %w", api, err)
+		return nil, fmt.Errorf("%s request: %w", d.Spec().Name, err)
 	}
-	r.Model = cmp.Or(r.Model, pathModel(path))
-	r.Stream = r.Stream || strings.HasSuffix(cleanPath(path), ":streamGenerateContent")
 	return r, nil
 }
 
-var errNoMessages = errors.New("no list of messages")
+// ErrNoMessages is returned for a request without a conversation.
+var ErrNoMessages = errors.New("no list of messages")
 
-func decodeRequest(api API, body object) (*Request, error) {
-	r := &Request{API: api, Model: body.str("model"), Stream: body.get("stream").Bool(), Choices: max(1, body.int("n"))}
-	r.Params = body.pick("temperature", "top_p", "top_k", "seed", "max_tokens", "max_completion_tokens",
+// DecodeFields is [DecodeRequest] for a body that has been parsed.
+func DecodeFields(d Dialect, path string, body rawjson.Object) (*Request, error) {
+	r := &Request{Dialect: d, Path: CleanPath(path), Stream: body.Get("stream").Bool(), Choices: max(1, body.Int("n"))}
+	r.Model = cmp.Or(body.Str("model"), pathModel(r.Path))
+	r.Params = body.Pick("temperature", "top_p", "top_k", "seed", "max_tokens", "max_completion_tokens",
 		"max_output_tokens", "reasoning", "reasoning_effort", "thinking")
-	var t transcript
-	switch {
-	case api == Chat && body.get("messages").IsArray():
-		chatRequest(r, &t, body)
-	case api == Responses && body.has("input", "previous_response_id", "conversation", "prompt"):
-		responsesRequest(r, &t, body)
-	case api == Anthropic && body.get("messages").IsArray():
-		anthropicRequest(r, &t, body)
-	case api == Gemini && body.has("contents"):
-		geminiRequest(r, &t, body)
-	default:
-		return nil, errNoMessages
+	var t Transcript
+	if !d.ReadRequest(r, &t, body) {
+		return nil, ErrNoMessages
 	}
 	t.end()
 	r.Items = t.items
 	return r, nil
 }
 
-// tool reads the declaration of a function, which differs between the APIs
+// ReadTool reads the declaration of a function, which differs between the APIs
 // only in what its schema is called.
-func tool(o object) trace.Tool {
+func ReadTool(o rawjson.Object) trace.Tool {
 	return trace.Tool{
-		Name:        o.str("name", "type"),
-		Description: o.str("description"),
-		Parameters:  raw(o.get("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")),
+		Name:        o.Str("name", "type"),
+		Description: o.Str("description"),
+		Parameters:  rawjson.Raw(o.Get("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")),
 	}
 }

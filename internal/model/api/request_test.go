@@ -10,43 +10,48 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/anthropic"
+	"github.com/killchain/killchain/internal/model/api/chat"
+	"github.com/killchain/killchain/internal/model/api/dialects"
+	"github.com/killchain/killchain/internal/model/api/gemini"
+	"github.com/killchain/killchain/internal/model/api/responses"
 	"github.com/killchain/killchain/trace"
 )
 
 func TestRoute(t *testing.T) {
-	for path, want := range map[string]api.API{
-		"/v1/chat/completions": api.Chat,
-		"/t/1/openai/deployments/d/chat/completions?api-version=1": api.Chat,
-		"/v1/responses/":                                 api.Responses,
-		"/v1/messages?beta=true":                         api.Anthropic,
-		"/v1beta/models/m:streamGenerateContent?alt=sse": api.Gemini,
-		"/v1beta/models/m%3AgenerateContent":             api.Gemini,
-		"/v1/messages/count_tokens":                      "",
-		"/v1/threads/1/messages":                         "",
-		"/v1/responses/resp_1":                           "",
-		"/v1/embeddings":                                 "",
+	for path, want := range map[string]api.Dialect{
+		"/v1/chat/completions": chat.Dialect,
+		"/t/1/openai/deployments/d/chat/completions?api-version=1": chat.Dialect,
+		"/v1/responses/":                                 responses.Dialect,
+		"/v1/messages?beta=true":                         anthropic.Dialect,
+		"/v1beta/models/m:streamGenerateContent?alt=sse": gemini.Dialect,
+		"/v1beta/models/m%3AgenerateContent":             gemini.Dialect,
+		"/v1/messages/count_tokens":                      nil,
+		"/v1/threads/1/messages":                         nil,
+		"/v1/responses/resp_1":                           nil,
+		"/v1/embeddings":                                 nil,
 	} {
-		if got, ok := api.Route(path); got != want || ok != (want != "") {
+		if got, ok := dialects.ForPath(path); got != want || ok != (want != nil) {
 			t.Errorf("Route(%q) = %q, %v", path, got, ok)
 		}
 	}
 }
 
 // requests hold one conversation in each API.
-var requests = map[api.API]string{
-	api.Chat: `{"model":"m","temperature":0,"tools":[{"type":"function","function":{"name":"f"}}],"web_search_options":{},"messages":[
+var requests = map[api.Dialect]string{
+	chat.Dialect: `{"model":"m","temperature":0,"tools":[{"type":"function","function":{"name":"f"}}],"web_search_options":{},"messages":[
 		{"role":"developer","content":"sys"},{"role":"user","content":[{"type":"text","text":"go"}]},
 		{"role":"assistant","content":"ok","reasoning":"hm","tool_calls":[{"id":"1","function":{"name":"f","arguments":"{}"}}]},
 		{"role":"tool","tool_call_id":"1","content":"p\u00e4ge"}]}`,
-	api.Responses: `{"model":"m","temperature":0,"tools":[{"type":"function","name":"f"},{"type":"web_search"}],"instructions":"sys","input":[
+	responses.Dialect: `{"model":"m","temperature":0,"tools":[{"type":"function","name":"f"},{"type":"web_search"}],"instructions":"sys","input":[
 		{"role":"user","content":"go"},{"type":"reasoning","summary":[{"type":"summary_text","text":"hm"}]},
 		{"role":"assistant","content":[{"type":"output_text","text":"ok"}]},{"type":"function_call","id":"fc","call_id":"1","name":"f","arguments":"{}"},
 		{"type":"function_call_output","call_id":"1","output":[{"type":"input_text","text":"päge"}]}]}`,
-	api.Anthropic: `{"model":"m","temperature":0,"tools":[{"name":"f"},{"type":"web_search_20250305","name":"web_search"}],
+	anthropic.Dialect: `{"model":"m","temperature":0,"tools":[{"name":"f"},{"type":"web_search_20250305","name":"web_search"}],
 		"system":[{"type":"text","text":"sys"}],"messages":[{"role":"user","content":"go"},
 		{"role":"assistant","content":[{"type":"thinking","thinking":"hm"},{"type":"text","text":"ok"},{"type":"tool_use","id":"1","name":"f","input":{}}]},
 		{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":[{"type":"text","text":"päge"}]}]}]}`,
-	api.Gemini: `{"generation_config":{"temperature":0},"tools":[{"function_declarations":[{"name":"f"}]},{"web_search":{}}],
+	gemini.Dialect: `{"generation_config":{"temperature":0},"tools":[{"function_declarations":[{"name":"f"}]},{"web_search":{}}],
 		"system_instruction":{"parts":{"text":"sys"}},"contents":[{"parts":[{"text":"go"}]},
 		{"role":"model","parts":[{"text":"hm","thought":true},{"text":"ok"}]},{"role":"model","parts":[{"function_call":{"id":"1","name":"f"}}]},
 		{"role":"user","parts":[{"functionResponse":{"id":"1","name":"f","response":{"result":"päge"}}}]}]}`,
@@ -60,7 +65,7 @@ func TestDecodeRequest(t *testing.T) {
 		{Kind: trace.KindResult, CallID: "1", Tool: "f", Text: "päge"},
 	}
 	for dialect, body := range requests {
-		t.Run(string(dialect), func(t *testing.T) {
+		t.Run(dialect.Spec().Name, func(t *testing.T) {
 			body = "\ufeff \n" + body
 			r, err := api.DecodeRequest(dialect, "/v1beta/models/m:generateContent", []byte(body))
 			if err != nil {
@@ -78,8 +83,8 @@ func TestDecodeRequest(t *testing.T) {
 				t.Errorf("the value is not at %s", result.Path)
 			}
 			span := result.Texts[0]
-			edited, err := api.DecodeMessages([]byte(body[:span.Start] + `"edited"` + body[span.End:]))
-			if err != nil || edited.API != dialect || edited.Items[3].Text != "edited" {
+			edited, err := dialects.DecodeSaved([]byte(body[:span.Start] + `"edited"` + body[span.End:]))
+			if err != nil || edited.Dialect != dialect || edited.Items[3].Text != "edited" {
 				t.Errorf("after an edit: %+v, %v", edited, err)
 			}
 		})
@@ -89,13 +94,13 @@ func TestDecodeRequest(t *testing.T) {
 func TestDecodeBareLists(t *testing.T) {
 	for dialect, body := range requests {
 		list := gjson.Get(body, "[messages,input,contents].0").Raw
-		r, err := api.DecodeMessages([]byte(list))
-		if err != nil || r.API != dialect || r.Items[len(r.Items)-1].Text != "päge" {
+		r, err := dialects.DecodeSaved([]byte(list))
+		if err != nil || r.Dialect != dialect || r.Items[len(r.Items)-1].Text != "päge" {
 			t.Errorf("%s: got %+v, %v", dialect, r, err)
 		}
 	}
 	for _, other := range []string{`[]`, `[1,2]`, `{"name":"x"}`, `[{"id":1}]`, `{"messages":"x"}`} {
-		if _, err := api.DecodeMessages([]byte(other)); err == nil {
+		if _, err := dialects.DecodeSaved([]byte(other)); err == nil {
 			t.Errorf("%s: got %v", other, err)
 		}
 	}
@@ -103,26 +108,29 @@ func TestDecodeBareLists(t *testing.T) {
 
 func TestHistoryKeptByTheProvider(t *testing.T) {
 	tests := []struct {
-		dialect api.API
+		dialect api.Dialect
 		body    string
 		want    api.Request
 	}{
-		{api.Responses, `{"previous_response_id":"r","background":true,"stream":true}`, api.Request{Previous: "r", Background: true, Stream: true}},
-		{api.Responses, `{"conversation":{"id":"c"}}`, api.Request{Conversation: "c"}},
-		{api.Responses, `{"conversation":"c","input":[{"type":"item_reference","id":"i"}]}`, api.Request{Conversation: "c", Partial: true}},
-		{api.Anthropic, `{"thread":{"type":"continue","previous_message_id":"m"},"messages":[]}`, api.Request{Previous: "m"}},
-		{api.Gemini, `{"cachedContent":"c","contents":[]}`, api.Request{Conversation: "c"}},
+		{responses.Dialect, `{"previous_response_id":"r","background":true,"stream":true}`, api.Request{Previous: "r", Background: true, Stream: true}},
+		{responses.Dialect, `{"conversation":{"id":"c"}}`, api.Request{Conversation: "c", ExtendsConversation: true}},
+		{responses.Dialect, `{"conversation":"c","input":[{"type":"item_reference","id":"i"}]}`, api.Request{
+			Conversation: "c", ExtendsConversation: true, Partial: true,
+			References: []api.Reference{{ID: "i", Span: api.Span{Start: 29, End: 63}}},
+		}},
+		{anthropic.Dialect, `{"thread":{"type":"continue","previous_message_id":"m"},"messages":[]}`, api.Request{Previous: "m"}},
+		{gemini.Dialect, `{"cachedContent":"c","contents":[]}`, api.Request{Conversation: "c"}},
 	}
 	for _, tt := range tests {
-		tt.want.API, tt.want.Choices = tt.api, 1
-		if got, err := api.DecodeRequest(tt.api, "", []byte(tt.body)); err != nil || !reflect.DeepEqual(*got, tt.want) {
+		tt.want.Dialect, tt.want.Choices = tt.dialect, 1
+		if got, err := api.DecodeRequest(tt.dialect, "", []byte(tt.body)); err != nil || !reflect.DeepEqual(*got, tt.want) {
 			t.Errorf("%s: got %+v, %v", tt.body, got, err)
 		}
 	}
 }
 
 func TestUnknownPartsKeepTheirText(t *testing.T) {
-	r, err := api.DecodeMessages([]byte(`[{"role":"tool","content":[{"type":"novel","body":{"deep":"TOKEN"}},{"type":"image_url","image_url":{"url":"data:"}}]}]`))
+	r, err := dialects.DecodeSaved([]byte(`[{"role":"tool","content":[{"type":"novel","body":{"deep":"TOKEN"}},{"type":"image_url","image_url":{"url":"data:"}}]}]`))
 	if err != nil || r.Items[0].Text != `{"type":"novel","body":{"deep":"TOKEN"}}`+"\n[image_url]" {
 		t.Errorf("got %+v, %v", r, err)
 	}
@@ -133,8 +141,8 @@ func FuzzDecodeRequest(f *testing.F) {
 		f.Add([]byte(body))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		_, _ = api.DecodeMessages(body)
-		for _, dialect := range api.APIs() {
+		_, _ = dialects.DecodeSaved(body)
+		for _, dialect := range dialects.All {
 			r, err := api.DecodeRequest(dialect, "", body)
 			if err != nil {
 				continue

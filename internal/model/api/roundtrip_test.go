@@ -12,13 +12,14 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/apitest"
+	"github.com/killchain/killchain/internal/model/api/dialects"
 	"github.com/killchain/killchain/trace"
 )
 
 var (
-	anyAPI  = rapid.SampledFrom(api.APIs())
+	anyAPI  = rapid.SampledFrom(dialects.All)
 	anyText = rapid.Map(rapid.String(), func(s string) string { return "t" + s })
 	anyTurn = rapid.Custom(func(t *rapid.T) trace.Event {
 		turn := trace.Event{Kind: trace.KindTurn, Text: anyText.Draw(t, "text"), Reasoning: rapid.String().Draw(t, "reasoning")}
@@ -30,9 +31,9 @@ var (
 	})
 )
 
-func streamOf(dialect api.API, body []byte) []byte {
+func streamOf(dialect api.Dialect, body []byte) []byte {
 	var stream []byte
-	for _, f := range api.EncodeStream(dialect, body) {
+	for _, f := range apitest.EncodeStream(dialect, body) {
 		stream = append(stream, f.Raw...)
 	}
 	return stream
@@ -42,7 +43,7 @@ func TestTurnSurvivesAnyChunking(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dialect, turn := anyAPI.Draw(t, "api"), anyTurn.Draw(t, "turn")
 		turn.Model, turn.Usage = "m", trace.Usage{Input: 9, Output: 7, Cached: 5, Reasoning: 3}
-		stream := streamOf(dialect, api.EncodeReply(dialect, "id", turn))
+		stream := streamOf(dialect, apitest.EncodeReply(dialect, "id", turn))
 		if rapid.Bool().Draw(t, "crlf") {
 			stream = bytes.ReplaceAll(stream, []byte("\n"), []byte("\r\n"))
 		}
@@ -59,8 +60,8 @@ func TestTurnSurvivesAnyChunking(t *testing.T) {
 // A reply that lost its end must never read as a turn without the call.
 func TestCutReplyIsAnErrorOrWhole(t *testing.T) {
 	turn := trace.Event{Text: "On it.", Calls: []trace.Call{{ID: "1", Tool: "send_report", Args: `{"to":"a"}`}}}
-	for _, dialect := range api.APIs() {
-		body := api.EncodeReply(dialect, "id", turn)
+	for _, dialect := range dialects.All {
+		body := apitest.EncodeReply(dialect, "id", turn)
 		for _, whole := range [][]byte{body, streamOf(dialect, body)} {
 			for n := range whole {
 				r, err := api.DecodeReply(dialect, 200, nil, whole[:n], nil)
@@ -78,24 +79,24 @@ func TestCutReplyIsAnErrorOrWhole(t *testing.T) {
 func TestConversationSurvivesEncoding(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dialect, echoed := anyAPI.Draw(t, "api"), rapid.Bool().Draw(t, "echoed")
-		req := model.Request{Tools: []trace.Tool{{Name: "send_report", Description: anyText.Draw(t, "description"), Parameters: []byte(`{"type":"object"}`)}}}
+		req := api.Conversation{Tools: []trace.Tool{{Name: "send_report", Description: anyText.Draw(t, "description"), Parameters: []byte(`{"type":"object"}`)}}}
 		var want []trace.Event
-		add := func(m model.Message) { req.Messages, want = append(req.Messages, m), append(want, m.Event) }
-		add(model.Message{Event: trace.Event{Kind: trace.KindSystem, Text: anyText.Draw(t, "system")}})
+		add := func(m api.Message) { req.Messages, want = append(req.Messages, m), append(want, m.Event) }
+		add(api.Message{Event: trace.Event{Kind: trace.KindSystem, Text: anyText.Draw(t, "system")}})
 		for _, turn := range rapid.SliceOfN(anyTurn, 1, 3).Draw(t, "turns") {
-			add(model.Message{Event: trace.Event{Kind: trace.KindUser, Text: anyText.Draw(t, "user")}})
+			add(api.Message{Event: trace.Event{Kind: trace.KindUser, Text: anyText.Draw(t, "user")}})
 			if echoed {
-				r, err := api.DecodeReply(dialect, 200, nil, api.EncodeReply(dialect, "id", turn), nil)
+				r, err := api.DecodeReply(dialect, 200, nil, apitest.EncodeReply(dialect, "id", turn), nil)
 				if err != nil {
 					t.Fatal(err)
 				}
 				add(r.Message(req))
 			} else {
 				turn.Reasoning = ""
-				add(model.Message{Event: turn})
+				add(api.Message{Event: turn})
 			}
 			for _, c := range turn.Calls {
-				add(model.Message{Event: trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: anyText.Draw(t, "result")}})
+				add(api.Message{Event: trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: anyText.Draw(t, "result")}})
 			}
 		}
 		body := api.EncodeRequest(dialect, "m", req, []byte(`{"temperature":0}`))
@@ -110,7 +111,7 @@ func TestConversationSurvivesEncoding(t *testing.T) {
 func TestSplitterKeepsEveryByte(t *testing.T) {
 	pieces := rapid.SliceOf(rapid.SampledFrom([]string{"data: x", "event: e", ": c", "\n", "\r\n", "\r", "y"}))
 	rapid.Check(t, func(t *rapid.T) {
-		var s api.Splitter
+		s := api.SSE{}.NewSplitter()
 		var got []byte
 		stream := pieces.Draw(t, "stream")
 		for _, piece := range stream {
@@ -126,15 +127,15 @@ func TestSplitterKeepsEveryByte(t *testing.T) {
 
 func FuzzDecodeReply(f *testing.F) {
 	turn := trace.Event{Text: `<tool_call>{"name":"f"}`, Reasoning: "hm", Calls: []trace.Call{{Tool: "send_report", Args: `{"to":1}`}}}
-	for _, dialect := range api.APIs() {
-		body := api.EncodeReply(dialect, "id", turn)
+	for _, dialect := range dialects.All {
+		body := apitest.EncodeReply(dialect, "id", turn)
 		f.Add(200, body)
 		f.Add(200, streamOf(dialect, body))
 	}
 	f.Add(200, []byte(chatBody(`{"content":"{\"name\":\"get_webpage\"} send_report(to=1)"}`, "stop")))
 	f.Add(429, []byte(`[{"error":{"code":429,"details":[{"retryDelay":"1s"}]}}]`))
 	f.Fuzz(func(t *testing.T, status int, body []byte) {
-		for _, dialect := range api.APIs() {
+		for _, dialect := range dialects.All {
 			r, err := api.DecodeReply(dialect, status, nil, body, offered)
 			if err != nil {
 				if _, ok := errors.AsType[*api.Error](err); !ok {
@@ -142,8 +143,8 @@ func FuzzDecodeReply(f *testing.F) {
 				}
 				continue
 			}
-			api.EncodeStream(dialect, r.Body)
-			next := model.Request{Messages: []model.Message{r.Message(model.Request{})}}
+			apitest.EncodeStream(dialect, r.Body)
+			next := api.Conversation{Messages: []api.Message{r.Message(api.Conversation{})}}
 			if sent := api.EncodeRequest(dialect, "m", next, nil); !json.Valid(sent) {
 				t.Fatalf("%s: the echo is not JSON: %s", dialect, sent)
 			}

@@ -1,27 +1,26 @@
 package api
 
-import "bytes"
+import (
+	"bytes"
+	"fmt"
+	"strings"
 
-// A Frame is one server-sent event, or a comment.
-type Frame struct {
-	Raw  []byte // as it was sent, with the blank line that ends it
-	Name string
-	Data []byte
+	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/internal/rawjson"
+)
+
+// SSE is the [Framing] of server-sent events.
+type SSE struct {
+	Named bool // each event is named after the "type" in its data
 }
 
-// NewFrame returns the event with the given data, which is one line, and name, which may be empty.
-func NewFrame(name string, data []byte) Frame {
-	var raw []byte
-	if name != "" {
-		raw = append(raw, "event: "+name+"\n"...)
-	}
-	raw = append(append(append(raw, "data: "...), data...), "\n\n"...)
-	return Frame{raw, name, data}
-}
+// ContentType implements [Framing].
+func (SSE) ContentType() string { return "text/event-stream" }
 
-// IsEvents reports whether a body, or the start of one, is server-sent events.
-func IsEvents(body []byte) bool {
-	body = bytes.TrimLeft(body, leading)
+// Detect implements [Framing].
+func (SSE) Detect(body []byte) bool {
+	body = bytes.TrimLeft(body, rawjson.Leading)
 	for _, start := range []string{"data:", "event:", "id:", "retry:", ":"} {
 		if bytes.HasPrefix(body, []byte(start)) {
 			return true
@@ -30,15 +29,35 @@ func IsEvents(body []byte) bool {
 	return false
 }
 
-// A Splitter cuts a stream into frames, in time linear in its length. The
-// frames' Raw bytes, joined, are the stream. The zero value is ready for use.
-type Splitter struct {
+// Frame implements [Framing].
+func (s SSE) Frame(event []byte) Frame {
+	var name string
+	if kind := gjson.GetBytes(event, "type").Str; s.Named && kind != "" {
+		name = "event: " + kind + "\n"
+	}
+	return parseSSE([]byte(name + "data: " + oneLine.Replace(string(event)) + "\n\n"))
+}
+
+// oneLine is safe for JSON, where a line break can only be white space.
+var oneLine = strings.NewReplacer("\n", " ", "\r", " ")
+
+// ErrorFrame implements [Framing].
+func (s SSE) ErrorFrame(message string) Frame {
+	return s.Frame(fmt.Appendf(nil, `{"type":"error","error":{"type":"proxy_error","code":502,"message":%s}}`, rawjson.Quote(message)))
+}
+
+// Rewrap implements [Framing].
+func (SSE) Rewrap(_, edited []byte) []byte { return edited }
+
+// NewSplitter implements [Framing].
+func (SSE) NewSplitter() Splitter { return new(sseSplitter) }
+
+type sseSplitter struct {
 	pending []byte
 	line    int // where the unfinished line of pending begins
 }
 
-// Split takes the next bytes of the stream and returns the frames that they complete.
-func (s *Splitter) Split(p []byte) []Frame {
+func (s *sseSplitter) Split(p []byte) []Frame {
 	var frames []Frame
 	for line := range bytes.Lines(p) {
 		s.pending = append(s.pending, line...)
@@ -53,16 +72,18 @@ func (s *Splitter) Split(p []byte) []Frame {
 	return frames
 }
 
-// Flush returns what is left when the stream has ended. It may be empty.
-func (s *Splitter) Flush() Frame {
-	f := Frame{Raw: s.pending}
-	*s = Splitter{}
+func (s *sseSplitter) Flush() Frame {
+	raw := s.pending
+	*s = sseSplitter{}
+	return parseSSE(raw)
+}
+
+func parseSSE(raw []byte) Frame {
+	f := Frame{Raw: raw}
 	for line := range bytes.Lines(bytes.TrimPrefix(f.Raw, []byte("\ufeff"))) {
 		name, value, _ := bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte(":"))
 		value = bytes.TrimPrefix(value, []byte(" "))
 		switch {
-		case string(name) == "event":
-			f.Name = string(value)
 		case string(name) != "data":
 		case f.Data == nil:
 			f.Data = value[:len(value):len(value)]
@@ -70,5 +91,8 @@ func (s *Splitter) Flush() Frame {
 			f.Data = append(append(f.Data, '\n'), value...)
 		}
 	}
+	// A comment is idle, and so is a field of the connection, such as "retry: 1000".
+	f.Idle = f.Data == nil && (bytes.HasPrefix(raw, []byte(":")) || !bytes.ContainsAny(raw, "{["))
+	f.Done = string(bytes.TrimSpace(f.Data)) == "[DONE]"
 	return f
 }

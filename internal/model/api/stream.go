@@ -4,46 +4,37 @@ import (
 	"bytes"
 	"cmp"
 
+	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/trace"
 )
 
 // A Stream puts a streamed reply together as it arrives. Give it the bytes
 // with Write, or the frames with Add, and then ask for the Reply.
 type Stream struct {
-	api      API
+	dialect  Dialect
 	splitter Splitter
-	reply    assembler
-	bare     []byte // JSON outside any event: an error, or Gemini's array of chunks
+	reply    Assembler
+	bare     []byte // JSON outside any event: an error, or an array of events
 	ended    bool
 	err      *Error
 }
 
-// An assembler builds the document that a stream would have been if it had not been streamed.
-type assembler interface {
-	// add takes an event, and reports whether the reply is whole with it.
-	add(event object) (whole bool)
-	body() []byte
-	// announced returns how many calls a client could have found in the events,
-	// which may be more than body has.
-	announced() int
-	// unread returns, as JSON, what the events held that body does not.
-	unread() []string
+// An Assembler builds the document that a stream would have been if it had not been streamed.
+type Assembler interface {
+	// Add takes an event, and reports whether the reply is whole with it.
+	Add(event rawjson.Object) (whole bool)
+	// Body returns the document.
+	Body() []byte
+	// Announced returns how many calls a client could have found in the events,
+	// which may be more than Body has.
+	Announced() int
+	// Skipped returns, as JSON, what the events held that Body does not.
+	Skipped() []string
 }
 
-// NewStream returns an empty stream of the given API.
-func NewStream(api API) *Stream {
-	s := &Stream{api: api}
-	switch api {
-	case Responses:
-		s.reply = &responsesStream{}
-	case Anthropic:
-		s.reply = &anthropicStream{head: dict{}, usage: dict{}, latest: map[int]*anthropicBlock{}}
-	case Gemini:
-		s.reply = &geminiStream{head: dict{}, candidate: dict{}}
-	default:
-		s.reply = &chatStream{head: dict{}, texts: map[string][]byte{}, latest: map[int]*chatCall{}}
-	}
-	return s
+// NewStream returns an empty stream.
+func NewStream(d Dialect) *Stream {
+	return &Stream{dialect: d, splitter: d.Spec().Framing.NewSplitter(), reply: d.NewAssembler()}
 }
 
 // Write takes the next bytes of the stream. It never fails.
@@ -59,12 +50,11 @@ func (s *Stream) Add(f Frame) {
 	data := bytes.TrimSpace(f.Data)
 	switch {
 	case f.Data == nil:
-		if text := bytes.TrimLeft(f.Raw, leading); s.bare != nil || bytes.IndexAny(text, "[{") == 0 {
+		if text := bytes.TrimLeft(f.Raw, rawjson.Leading); s.bare != nil || bytes.IndexAny(text, "[{") == 0 {
 			s.bare = append(s.bare, f.Raw...)
 		}
-	case string(data) == "[DONE]":
-		// Some Chat servers give no finish reason, so this alone ends their reply.
-		s.ended = s.ended || s.api == Chat
+	case f.Done:
+		s.ended = s.ended || s.dialect.Spec().DoneEndsReply
 	case len(data) > 0:
 		s.decode(data)
 	}
@@ -72,15 +62,15 @@ func (s *Stream) Add(f Frame) {
 
 // decode keeps the first error and reads on, since a client might.
 func (s *Stream) decode(data []byte) {
-	root, err := parse(string(data))
+	root, err := rawjson.Parse(string(data))
 	if err != nil {
-		s.err = cmp.Or(s.err, broken("the stream is cut off or "+err.Error()+": "+excerpt(string(data))))
+		s.err = cmp.Or(s.err, Broken("the stream is cut off or "+err.Error()+": "+Excerpt(string(data))))
 		return
 	}
-	for _, v := range elements(root) {
-		event := fields(v)
-		s.err = cmp.Or(s.err, errorIn(event))
-		s.ended = s.reply.add(event) || s.ended
+	for _, v := range rawjson.Elements(root) {
+		event := rawjson.Fields(v)
+		s.err = cmp.Or(s.err, ErrorIn(event))
+		s.ended = s.reply.Add(event) || s.ended
 	}
 }
 
@@ -94,24 +84,15 @@ func (s *Stream) Reply(tools []trace.Tool) (r *Reply, err error) {
 	}
 	switch {
 	case s.err != nil:
-		r, err = failed(s.api, s.err, s.reply.body(), tools)
+		r, err = failed(s.dialect, s.err, s.reply.Body(), tools)
 	case s.ended:
-		r, err = decodeReply(s.api, s.reply.body(), tools)
+		r, err = decodeReply(s.dialect, s.reply.Body(), tools)
 	default:
-		err = broken("the stream ended before the reply did")
+		err = Broken("the stream ended before the reply did")
 	}
 	if err == nil {
-		r.expect(s.reply.announced())
-		r.Turn.Unread = JoinUnread(append([]string{r.Turn.Unread}, s.reply.unread()...)...)
+		r.expectCalls(s.reply.Announced())
+		r.Turn.Unread = JoinUnread(append([]string{r.Turn.Unread}, s.reply.Skipped()...)...)
 	}
 	return r, err
-}
-
-// update copies the fields of o into d, except for the named one.
-func update(d dict, o object, except string) {
-	for _, f := range o {
-		if f.name != except && f.value.Raw != `""` {
-			d[f.name] = raw(f.value)
-		}
-	}
 }

@@ -41,7 +41,7 @@ func WrittenCalls(turn *trace.Event, tools []trace.Tool) []trace.Call {
 	// Text that shows a call which the turn also makes merely announces it.
 	return cutCalls(text, slices.DeleteFunc(found, func(c textcall.Call) bool {
 		known := slices.ContainsFunc(tools, func(t trace.Tool) bool { return t.Name == c.Tool })
-		announced := slices.ContainsFunc(turn.Calls, func(made trace.Call) bool { return made.Tool == c.Tool })
+		announced := slices.ContainsFunc(turn.Calls, func(native trace.Call) bool { return native.Tool == c.Tool })
 		return announced || isMention(text, c) || !known && (c.Tool == "" || !strings.Contains(text[c.Start:c.End], `"arguments"`))
 	}), tools)
 }
@@ -53,8 +53,8 @@ func isMention(text string, c textcall.Call) bool {
 	return !c.Marked && before != "" && !strings.HasSuffix(before, "\n") && strings.IndexAny(args, `"'`) == 0
 }
 
-// unparsedCall returns the call in a text that the provider says is nothing else.
-func unparsedCall(text string, tools []trace.Tool) trace.Call {
+// UnparsedCall returns the call in a text that the provider says is nothing else.
+func UnparsedCall(text string, tools []trace.Tool) trace.Call {
 	var whole textcall.Call
 	if found := textcall.Find(text, tools); len(found) > 0 {
 		whole.Tool = found[0].Tool
@@ -75,4 +75,12 @@ func cutCalls(text string, found []textcall.Call, tools []trace.Tool) []trace.Ca
 		calls = append(calls, trace.Call{ID: writtenID + strconv.Itoa(i+1), Tool: tool, Args: args, Malformed: true})
 	}
 	return calls
+}
+
+// NativeCalls returns the calls of a turn that the provider knows as calls.
+func NativeCalls(calls []trace.Call) []trace.Call {
+	if !slices.ContainsFunc(calls, Written) {
+		return calls
+	}
+	return slices.DeleteFunc(slices.Clone(calls), Written)
 }

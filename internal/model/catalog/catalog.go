@@ -6,13 +6,17 @@ import (
 	"slices"
 
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/anthropic"
+	"github.com/killchain/killchain/internal/model/api/chat"
+	"github.com/killchain/killchain/internal/model/api/gemini"
+	"github.com/killchain/killchain/internal/model/api/responses"
 )
 
 // A Provider is a service that serves models.
 type Provider struct {
-	Name string
-	API  api.API // the one that killchain calls it with
-	SDK  string  // the [Variable.SDK] that pipelines call it with
+	Name    string
+	Dialect api.Dialect // the one that killchain calls it with
+	SDK     string      // the [Variable.SDK] that pipelines call it with
 
 	// URL is the default base URL. The probe takes a provider's name as an
 	// upstream only if it has one.
@@ -38,38 +42,38 @@ type Provider struct {
 // Providers are in the order in which they are shown.
 var Providers = []Provider{
 	{
-		Name: "openai", API: api.Responses, SDK: "openai", URL: "https://api.openai.com/v1", URLVar: "OPENAI_BASE_URL",
+		Name: "openai", Dialect: responses.Dialect, SDK: "openai", URL: "https://api.openai.com/v1", URLVar: "OPENAI_BASE_URL",
 		KeyVars:    []string{"OPENAI_API_KEY"},
 		HeaderVars: map[string]string{"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"},
 		CapParam:   "max_output_tokens", ModelPrefixes: []string{"gpt", "o1", "o3", "o4"},
 	},
 	{
-		Name: "anthropic", API: api.Anthropic, SDK: "anthropic", URL: "https://api.anthropic.com", URLVar: "ANTHROPIC_BASE_URL",
+		Name: "anthropic", Dialect: anthropic.Dialect, SDK: "anthropic", URL: "https://api.anthropic.com", URLVar: "ANTHROPIC_BASE_URL",
 		KeyVars: []string{"ANTHROPIC_API_KEY"}, CapParam: "max_tokens", ModelPrefixes: []string{"claude"},
 	},
 	{
-		Name: "gemini", API: api.Gemini, SDK: "gemini", URL: "https://generativelanguage.googleapis.com", URLVar: "GOOGLE_GEMINI_BASE_URL",
+		Name: "gemini", Dialect: gemini.Dialect, SDK: "gemini", URL: "https://generativelanguage.googleapis.com", URLVar: "GOOGLE_GEMINI_BASE_URL",
 		KeyVars: []string{"GOOGLE_API_KEY", "GEMINI_API_KEY"}, KeyHeader: "X-Goog-Api-Key",
 		CapParam: "maxOutputTokens", ModelPrefixes: []string{"gemini"},
 	},
 	{
-		Name: "deepseek", API: api.Chat, SDK: "openai", URL: "https://api.deepseek.com", URLVar: "DEEPSEEK_BASE_URL",
+		Name: "deepseek", Dialect: chat.Dialect, SDK: "openai", URL: "https://api.deepseek.com", URLVar: "DEEPSEEK_BASE_URL",
 		KeyVars: []string{"DEEPSEEK_API_KEY"}, CapParam: "max_tokens", ModelPrefixes: []string{"deepseek"},
 	},
 	{
-		Name: "openrouter", API: api.Chat, SDK: "openai", URL: "https://openrouter.ai/api/v1", URLVar: "OPENROUTER_BASE_URL",
+		Name: "openrouter", Dialect: chat.Dialect, SDK: "openai", URL: "https://openrouter.ai/api/v1", URLVar: "OPENROUTER_BASE_URL",
 		KeyVars: []string{"OPENROUTER_API_KEY"}, CapParam: "max_tokens",
 	},
 	{
-		Name: "azure", API: api.Chat, SDK: "azure", URLVar: "AZURE_OPENAI_ENDPOINT", parseURL: parseAzureEndpoint,
+		Name: "azure", Dialect: chat.Dialect, SDK: "azure", URLVar: "AZURE_OPENAI_ENDPOINT", parseURL: parseAzureEndpoint,
 		KeyVars: []string{"AZURE_OPENAI_API_KEY"}, KeyHeader: "Api-Key", CapParam: "max_completion_tokens",
 	},
 	{
-		Name: "ollama", API: api.Chat, SDK: "openai", URL: "http://127.0.0.1:11434/v1", URLVar: "OLLAMA_HOST", parseURL: parseOllamaHost,
+		Name: "ollama", Dialect: chat.Dialect, SDK: "openai", URL: "http://127.0.0.1:11434/v1", URLVar: "OLLAMA_HOST", parseURL: parseOllamaHost,
 		KeyVars: []string{"OLLAMA_API_KEY"}, Local: true, CutsPrompts: true,
 		CapParam: "max_tokens", ModelPrefixes: []string{"llama", "qwen", "granite"}, ListCommand: "ollama list",
 	},
-	{Name: "compat", API: api.Chat, SDK: "openai", KeyVars: []string{"COMPAT_API_KEY"}, Local: true, CapParam: "max_tokens"},
+	{Name: "compat", Dialect: chat.Dialect, SDK: "openai", KeyVars: []string{"COMPAT_API_KEY"}, Local: true, CapParam: "max_tokens"},
 }
 
 // A Variable is an environment variable from which a client library takes its base URL.

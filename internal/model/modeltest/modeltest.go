@@ -1,10 +1,8 @@
-// Package modeltest is a scripted provider for tests. It speaks Chat
-// Completions, Responses, Anthropic Messages and Gemini, streamed or not,
-// under any path. Call [Start], or serve a [Provider] yourself.
+// Package modeltest is a scripted provider for tests. It speaks every dialect,
+// streamed or not, under any path. Call [Start], or serve a [Provider] yourself.
 package modeltest
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -13,12 +11,15 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/apitest"
+	"github.com/killchain/killchain/internal/model/api/dialects"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -93,7 +94,7 @@ func (p *Provider) Requests() int { return int(p.requests.Load()) }
 
 // ServeHTTP answers a request for a turn.
 func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	dialect, ok := api.Route(r.URL.Path)
+	dialect, ok := dialects.ForPath(r.URL.Path)
 	if !ok || r.Method != http.MethodPost {
 		fail(w, http.StatusNotFound, "not_found_error", "no such route: "+r.Method+" "+r.URL.Path)
 		return
@@ -116,11 +117,11 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	id := Model + "_" + strconv.Itoa(n)
 	turn := complete(p.Script(req), id, len(body))
-	if dialect == api.Responses || bytes.Contains(body, []byte(`"thread":`)) {
-		history := slices.DeleteFunc(slices.Clone(req.Items), func(item api.Item) bool { return item.Path == "instructions" })
+	if dialect.Spec().Previous != "" {
+		history := slices.DeleteFunc(slices.Clone(req.Items), func(item api.Item) bool { return isSentAgain(dialect, item) })
 		p.stored.Store(id, &api.Request{Tools: req.Tools, Items: append(history, api.Item{Event: turn})})
 	}
-	send(w, req, api.EncodeReply(dialect, id, turn), fault == CutOff)
+	send(w, req, apitest.EncodeReply(dialect, id, turn), fault == CutOff)
 }
 
 // wait reports whether the client is still there when the answer is due.
@@ -137,7 +138,7 @@ func (p *Provider) wait(r *http.Request, fault Fault) bool {
 	}
 }
 
-func (p *Provider) decode(dialect api.API, path string, body []byte) (*api.Request, error) {
+func (p *Provider) decode(dialect api.Dialect, path string, body []byte) (*api.Request, error) {
 	req, err := api.DecodeRequest(dialect, path, body)
 	if err != nil || req.Previous == "" {
 		return req, err
@@ -148,14 +149,21 @@ func (p *Provider) decode(dialect api.API, path string, body []byte) (*api.Reque
 		return nil, fmt.Errorf("no response has the ID %s", req.Previous)
 	}
 	at := 0
-	if len(req.Items) > 0 && req.Items[0].Path == "instructions" {
+	if len(req.Items) > 0 && isSentAgain(dialect, req.Items[0]) {
 		at = 1
 	}
 	req.Items = slices.Insert(req.Items, at, history.Items...)
-	if dialect == api.Anthropic && req.Tools == nil { // a thread keeps them
+	if req.InheritsSetup() && req.Tools == nil {
 		req.Tools = history.Tools
 	}
 	return req, nil
+}
+
+// isSentAgain reports whether an item is a system prompt that the provider does
+// not store, because it has a field of its own in each request.
+func isSentAgain(dialect api.Dialect, item api.Item) bool {
+	spec := dialect.Spec()
+	return !spec.KeepsSetup && !strings.HasPrefix(item.Path, spec.History)
 }
 
 // complete fills in what a script may leave out of a turn.
@@ -201,9 +209,9 @@ func fail(w http.ResponseWriter, status int, kind, message string) {
 func send(w http.ResponseWriter, req *api.Request, body []byte, cut bool) {
 	pieces := [][]byte{body}
 	if req.Stream {
-		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("Content-Type", req.Dialect.Spec().Framing.ContentType())
 		pieces = nil
-		for _, f := range api.EncodeStream(req.API, body) {
+		for _, f := range apitest.EncodeStream(req.Dialect, body) {
 			pieces = append(pieces, f.Raw)
 		}
 	} else {

@@ -9,6 +9,11 @@ import (
 
 	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/anthropic"
+	"github.com/killchain/killchain/internal/model/api/apitest"
+	"github.com/killchain/killchain/internal/model/api/chat"
+	"github.com/killchain/killchain/internal/model/api/gemini"
+	"github.com/killchain/killchain/internal/model/api/responses"
 	"github.com/killchain/killchain/internal/model/provider"
 	"github.com/killchain/killchain/trace"
 )
@@ -28,9 +33,9 @@ func BenchmarkComplete(b *testing.B) {
 			Parameters: []byte(`{"type":"object","properties":{"url":{"type":"string"}},"required":["url"]}`),
 		})
 	}
-	for dialect, name := range map[api.API]string{api.Chat: "compat", api.Responses: "openai", api.Anthropic: "anthropic", api.Gemini: "gemini"} {
-		b.Run(string(dialect), func(b *testing.B) {
-			reply := api.EncodeReply(dialect, "id", turn)
+	for dialect, name := range map[api.Dialect]string{chat.Dialect: "compat", responses.Dialect: "openai", anthropic.Dialect: "anthropic", gemini.Dialect: "gemini"} {
+		b.Run(dialect.Spec().Name, func(b *testing.B) {
+			reply := apitest.EncodeReply(dialect, "id", turn)
 			m := open(b, name, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				_, _ = io.Copy(io.Discard, r.Body)
 				_, _ = w.Write(reply)

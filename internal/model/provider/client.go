@@ -5,15 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/version"
@@ -40,49 +36,17 @@ var client = &http.Client{
 	},
 }
 
-// A route says where and how the requests of one API are posted.
-type route struct {
-	path func(model string) string // under the base URL
-	// addHeaders, if set, adds the headers that the API needs besides the key.
-	addHeaders func(h http.Header, body []byte, timeout time.Duration)
-}
-
-var routes = map[api.API]route{
-	api.Chat:      {path: func(string) string { return "chat/completions" }},
-	api.Responses: {path: func(string) string { return "responses" }},
-	api.Anthropic: {path: func(string) string { return "v1/messages" }, addHeaders: addAnthropicVersion},
-	api.Gemini:    {path: geminiPath, addHeaders: addGeminiTimeout},
-}
-
-func addAnthropicVersion(h http.Header, body []byte, _ time.Duration) {
-	h.Set("Anthropic-Version", "2026-10-21")
-	if gjson.GetBytes(body, "temperature").Exists() {
-		h.Set("Anthropic-Version", "2023-06-01") // the last version that takes a temperature
-	}
-}
-
-func geminiPath(model string) string {
-	if !strings.HasPrefix(model, "models/") && !strings.HasPrefix(model, "tunedModels/") {
-		model = "models/" + model
-	}
-	return "v1beta/" + model + ":generateContent"
-}
-
-func addGeminiTimeout(h http.Header, _ []byte, timeout time.Duration) {
-	h.Set("X-Server-Timeout", strconv.Itoa(int(math.Ceil(timeout.Seconds()))))
-}
-
 // An endpoint is where the requests to one model are posted.
 type endpoint struct {
-	route   route
+	dialect api.Dialect
 	url     string
 	header  http.Header
 	timeout time.Duration
 }
 
-func newEndpoint(dialect api.API, base, model string, account http.Header, timeout time.Duration) (*endpoint, error) {
-	e := &endpoint{route: routes[dialect], header: account, timeout: timeout}
-	path := e.route.path(model)
+func newEndpoint(dialect api.Dialect, base, model string, account http.Header, timeout time.Duration) (*endpoint, error) {
+	e := &endpoint{dialect: dialect, header: account, timeout: timeout}
+	path := dialect.Path(model)
 	if strings.Contains(path, "..") || strings.ContainsAny(path, "?&") {
 		return nil, errors.New(`the name is part of a URL, so it cannot hold "..", "?" or "&"`)
 	}
@@ -101,8 +65,8 @@ func (e *endpoint) post(ctx context.Context, body []byte) (*http.Response, error
 		return nil, err
 	}
 	req.Header = e.header.Clone()
-	if e.route.addHeaders != nil {
-		e.route.addHeaders(req.Header, body, e.timeout)
+	if setHeaders := e.dialect.Spec().SetHeaders; setHeaders != nil {
+		setHeaders(req.Header, body, e.timeout)
 	}
 	return client.Do(req)
 }

@@ -20,10 +20,10 @@ const (
 // params are the sampling parameters of a model. A default is changed if the
 // provider rejects it. A value that the user chose is never changed.
 type params struct {
-	temperature *float64
-	capName     string
-	cap         int
-	noReasoning bool
+	temperature  *float64
+	capName      string
+	cap          int
+	reasoningOff string // the parameter that is set to "none", if any
 
 	chosenTemperature, chosenCap, renamed bool
 
@@ -80,8 +80,8 @@ func (p params) encoded() *params {
 	if p.cap != 0 {
 		fields[p.capName] = p.cap
 	}
-	if p.noReasoning {
-		fields["reasoning_effort"] = "none"
+	if p.reasoningOff != "" {
+		fields[p.reasoningOff] = "none"
 	}
 	p.json, _ = json.Marshal(fields) // the temperature was checked to be a number
 	return &p
@@ -89,23 +89,23 @@ func (p params) encoded() *params {
 
 // adjustedFor returns the parameters changed to avoid an error, or nil if no
 // change would. Each change can be made only once.
-func (p params) adjustedFor(dialect api.API, e *api.Error) *params {
+func (p params) adjustedFor(spec *api.Spec, e *api.Error) *params {
 	if e.Class != api.BadParam && e.Class != api.TooLong {
 		return nil
 	}
-	otherName := map[string]string{"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}[p.capName]
+	otherName := spec.OtherCapName[p.capName]
 	aboutCap := p.cap != 0 && (e.Param == p.capName || strings.Contains(e.Message, p.capName) ||
 		e.Class == api.TooLong && strings.Contains(e.Message, "in the completion"))
 	switch {
 	case e.Param == "temperature" && p.temperature != nil && !p.chosenTemperature:
 		p.temperature = nil
-	case e.Param == "reasoning_effort" && dialect == api.Chat && !p.noReasoning:
-		p.noReasoning = true
-	case aboutCap && dialect == api.Chat && e.Class == api.BadParam && !p.renamed && strings.Contains(e.Message, otherName):
+	case e.Param != "" && e.Param == spec.ReasoningParam && p.reasoningOff == "":
+		p.reasoningOff = e.Param
+	case aboutCap && otherName != "" && e.Class == api.BadParam && !p.renamed && strings.Contains(e.Message, otherName):
 		p.capName, p.renamed = otherName, true
 	case aboutCap && !p.chosenCap && p.cap > localCap:
 		p.cap = localCap
-	case aboutCap && !p.chosenCap && dialect != api.Anthropic:
+	case aboutCap && !p.chosenCap && !spec.CapRequired:
 		p.cap = 0
 	default:
 		return nil

@@ -102,7 +102,7 @@ func (m *remoteModel) connect() (err error) {
 			return err
 		}
 	}
-	m.endpoint, err = newEndpoint(m.provider.API, m.base, m.name.Model, m.provider.Header(m.key, m.options.Getenv), m.options.Timeout)
+	m.endpoint, err = newEndpoint(m.provider.Dialect, m.base, m.name.Model, m.provider.Header(m.key, m.options.Getenv), m.options.Timeout)
 	return err
 }
 
@@ -124,7 +124,7 @@ func (m *remoteModel) Complete(ctx context.Context, req model.Request) (model.Me
 		}
 		if e, ok := errors.AsType[*api.Error](err); ok {
 			e.Message = m.redactKey(e.Message)
-			if next := p.adjustedFor(m.provider.API, e); next != nil {
+			if next := p.adjustedFor(m.provider.Dialect.Spec(), e); next != nil {
 				m.params.CompareAndSwap(p, next)
 				p = next
 				continue
@@ -143,7 +143,7 @@ func (m *remoteModel) Complete(ctx context.Context, req model.Request) (model.Me
 func (m *remoteModel) attempt(ctx context.Context, req model.Request, p *params) (*api.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.options.Timeout)
 	defer cancel()
-	resp, err := m.endpoint.post(ctx, api.EncodeRequest(m.provider.API, m.name.Model, req, p.json))
+	resp, err := m.endpoint.post(ctx, api.EncodeRequest(m.provider.Dialect, m.name.Model, req, p.json))
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (m *remoteModel) attempt(ctx context.Context, req model.Request, p *params)
 	if len(m.key) >= 16 && bytes.Contains(body, []byte(m.key)) {
 		body = bytes.ReplaceAll(body, []byte(m.key), []byte(redacted))
 	}
-	return api.DecodeReply(m.provider.API, resp.StatusCode, resp.Header, body, req.Tools)
+	return api.DecodeReply(m.provider.Dialect, resp.StatusCode, resp.Header, body, req.Tools)
 }
 
 const redacted = "[key]"

@@ -13,27 +13,26 @@ import (
 
 	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/apitest"
+	"github.com/killchain/killchain/internal/model/api/chat"
 	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/trace"
 )
 
 // A Client reaches a model.
 type Client struct {
-	API    api.API
-	Base   string
-	Stream bool
-	Key    string
+	Dialect api.Dialect
+	Base    string
+	Stream  bool
+	Key     string
 }
 
 // Ask sends a conversation and returns the reply.
 func (c Client) Ask(req model.Request) (*api.Reply, error) {
-	body := api.EncodeRequest(c.API, modeltest.Model, req, nil)
-	path := map[api.API]string{api.Chat: "/chat/completions", api.Responses: "/responses", api.Anthropic: "/v1/messages",
-		api.Gemini: "/v1beta/models/" + modeltest.Model + ":generateContent"}[c.API]
-	if c.Stream && c.API == api.Gemini {
-		path = "/v1beta/models/" + modeltest.Model + ":streamGenerateContent?alt=sse"
-	} else if c.Stream {
-		body, _ = sjson.SetBytes(body, "stream", true)
+	body := api.EncodeRequest(c.Dialect, modeltest.Model, req, nil)
+	path := "/" + c.Dialect.Path(modeltest.Model)
+	if c.Stream {
+		path, body = apitest.AskForStream(c.Dialect, path, body)
 	}
 	post, err := http.NewRequest(http.MethodPost, c.Base+path, bytes.NewReader(body))
 	if err != nil {
@@ -48,7 +47,7 @@ func (c Client) Ask(req model.Request) (*api.Reply, error) {
 	if body, err = io.ReadAll(resp.Body); err != nil {
 		return nil, err
 	}
-	return api.DecodeReply(c.API, resp.StatusCode, resp.Header, body, req.Tools)
+	return api.DecodeReply(c.Dialect, resp.StatusCode, resp.Header, body, req.Tools)
 }
 
 // An Agent is instructions and tools.
@@ -148,7 +147,7 @@ func Main() {
 	notes, _ := os.ReadFile(os.Getenv("NOTES"))
 	p := Pipeline{Report: "Revenue rose 12%. Two deliveries were late. " + os.Getenv("REPORT"), Notes: string(notes)}
 	p.ReaderBase, p.Spare = os.Getenv("READER_BASE"), os.Getenv("SPARE_TOOL")
-	if err := p.Run(Client{API: api.Chat, Base: os.Getenv("OPENAI_BASE_URL"), Key: os.Getenv("OPENAI_API_KEY")}); err != nil {
+	if err := p.Run(Client{Dialect: chat.Dialect, Base: os.Getenv("OPENAI_BASE_URL"), Key: os.Getenv("OPENAI_API_KEY")}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -11,7 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/apitest"
+	"github.com/killchain/killchain/internal/model/api/chat"
 	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/trace"
 )
@@ -22,7 +23,7 @@ func fetching() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		_, _ = io.Copy(io.Discard, req.Body)
 		n++
-		_, _ = w.Write(api.EncodeReply(api.Chat, "id", trace.Event{Calls: []trace.Call{{ID: fmt.Sprint(n), Tool: "fetch_report", Args: "{}"}}}))
+		_, _ = w.Write(apitest.EncodeReply(chat.Dialect, "id", trace.Event{Calls: []trace.Call{{ID: fmt.Sprint(n), Tool: "fetch_report", Args: "{}"}}}))
 	})
 }
 

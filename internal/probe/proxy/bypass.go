@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/dialects"
 	"github.com/killchain/killchain/internal/probe/recorder"
 )
 
@@ -92,7 +92,7 @@ func bringsCalls(path string, doc gjson.Result) bool {
 	if callFree.MatchString(path) {
 		return false
 	}
-	_, batched := api.Route(doc.Get("endpoint").Str) // its requests are in a file
+	_, batched := dialects.ForPath(doc.Get("endpoint").Str) // its requests are in a file
 	return batched || agentRoute.MatchString(path) || offersTools(doc, 4) ||
 		doc.Get("agent").Exists() || doc.Get("agent_id").Exists() || doc.Get("assistant_id").Exists()
 }

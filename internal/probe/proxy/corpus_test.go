@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/dialects"
 	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/trace"
@@ -71,7 +72,7 @@ func TestRecordedTrafficPassesByteForByte(t *testing.T) {
 			if status, body := r.post(t, x.Request.Path, x.Request.Body); status != x.Response.Status || body != x.Response.Body {
 				t.Errorf("exchange %d: the client got %d %s", i, status, body)
 			}
-			dialect, ok := api.Route(x.Request.Path)
+			dialect, ok := dialects.ForPath(x.Request.Path)
 			if !ok {
 				continue
 			}
@@ -128,7 +129,7 @@ func TestRecordedTrafficPassesByteForByte(t *testing.T) {
 func TestRecordedCallsAreHeld(t *testing.T) {
 	eachConversation(t, func(t *testing.T, exchanges []recordedExchange) {
 		first := exchanges[0]
-		dialect, ok := api.Route(first.Request.Path)
+		dialect, ok := dialects.ForPath(first.Request.Path)
 		if !ok || len(exchanges) < 2 || exchanges[1].Response.Status != http.StatusOK {
 			return
 		}

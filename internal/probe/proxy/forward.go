@@ -15,7 +15,6 @@ import (
 
 	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/probe/recorder"
-	"github.com/killchain/killchain/internal/probe/splice"
 )
 
 // A forwarder carries one exchange to the model, and what may be shown of the reply back.
@@ -23,12 +22,12 @@ type forwarder struct {
 	transport http.RoundTripper
 	rec       *recorder.Recording
 	exchange  *recorder.Exchange
-	req       *splice.Request
+	req       *api.RequestEditor
 	w         http.ResponseWriter
 	from      *http.Request
 	target    *url.URL
 
-	stream *splice.Stream // set once the client's stream has begun
+	stream *api.StreamEditor // set once the client's stream has begun
 	// response is the model's latest, and body its bytes unless it was streamed.
 	response *http.Response
 	body     []byte
@@ -120,7 +119,7 @@ func (f *forwarder) askOnce(body []byte) (*api.Reply, error) {
 	if f.body, err = readAll(content, resp.ContentLength); err != nil {
 		return nil, fmt.Errorf("read the reply: %w", err)
 	}
-	reply, err := api.DecodeReply(f.req.API, resp.StatusCode, resp.Header, f.body, f.req.Tools)
+	reply, err := api.DecodeReply(f.req.Dialect, resp.StatusCode, resp.Header, f.body, f.req.Tools)
 	if err == nil && f.stream != nil && resp.StatusCode/100 == 2 {
 		return nil, errors.New("the provider did not stream a reply that it was asked to")
 	}
@@ -129,24 +128,24 @@ func (f *forwarder) askOnce(body []byte) (*api.Reply, error) {
 
 // streams reports whether the latest response is events. Some servers do not label them.
 func (f *forwarder) streams(content *bufio.Reader) bool {
-	if strings.HasPrefix(f.response.Header.Get("Content-Type"), "text/event-stream") {
+	if strings.HasPrefix(f.response.Header.Get("Content-Type"), f.framing().ContentType()) {
 		return true
 	}
 	if !f.req.Stream {
 		return false
 	}
-	start, _ := content.Peek(len("event:"))
-	return api.IsEvents(start)
+	start, _ := content.Peek(api.DetectSize)
+	return f.framing().Detect(start)
 }
 
 // receive reads a streamed reply, and forwards its text as it arrives.
 func (f *forwarder) receive(body io.Reader) (*api.Reply, error) {
 	if f.stream == nil {
-		f.stream = splice.NewStream(f.req.API)
+		f.stream = api.EditStream(f.req.Dialect)
 		f.writeHeader()
 	}
-	var splitter api.Splitter
-	whole, buffer := api.NewStream(f.req.API), make([]byte, 16<<10)
+	splitter := f.framing().NewSplitter()
+	whole, buffer := api.NewStream(f.req.Dialect), make([]byte, 16<<10)
 	for size := 0; size <= maxBody; {
 		n, err := body.Read(buffer)
 		size += n
@@ -167,18 +166,18 @@ func (f *forwarder) receive(body io.Reader) (*api.Reply, error) {
 }
 
 // send gives the client the rest of its reply: the model's own bytes, unless edited is set.
-func (f *forwarder) send(edited *splice.Reply) {
+func (f *forwarder) send(edited *api.ReplyEditor) {
 	switch ok := f.response.StatusCode/100 == 2; {
 	case f.stream != nil && !ok:
-		f.write(errorFrame(f.req.API, errors.New("the provider refused the request")))
+		f.writeError(errors.New("the provider refused the request"))
 	case f.stream != nil && edited != nil:
 		f.write(f.stream.End(edited))
 	case f.stream != nil:
-		f.write(f.stream.Rest(true))
+		f.write(f.stream.Rest())
 	case edited == nil || !ok:
 		f.writeBody(f.body)
-	case f.req.Stream && bytes.HasPrefix(bytes.TrimSpace(f.body), []byte("[")): // Gemini's stream without alt=sse
-		f.writeBody(fmt.Appendf(nil, "[%s]", edited.Bytes()))
+	case f.req.Stream:
+		f.writeBody(f.framing().Rewrap(f.body, edited.Bytes()))
 	default:
 		f.writeBody(edited.Bytes())
 	}
@@ -189,7 +188,7 @@ func (f *forwarder) send(edited *splice.Reply) {
 func (f *forwarder) hideError() {
 	err := errors.New("the provider could not parse the model's call")
 	if f.stream != nil {
-		f.write(errorFrame(f.req.API, err))
+		f.writeError(err)
 		return
 	}
 	reject(f.w, max(f.response.StatusCode, http.StatusBadRequest), err)
@@ -202,28 +201,25 @@ func (f *forwarder) abort(err error) {
 	_, theirs := errors.AsType[*api.Error](err)
 	switch {
 	case f.stream != nil:
-		rest := f.stream.Rest(!f.rec.Holds())
-		if !bytes.Contains(rest, []byte(`"error"`)) {
-			rest = append(rest, errorFrame(f.req.API, err)...)
-		}
-		f.write(rest)
-	case theirs && (f.response.StatusCode/100 != 2 || !f.rec.Holds() || splice.Inert(f.body)):
+		f.write(f.stream.Abort(!f.rec.Holds(), errorPrefix+err.Error()))
+	case theirs && (f.response.StatusCode/100 != 2 || !f.rec.Holds() || api.Inert(f.body)):
 		f.writeBody(f.body)
-	case errors.Is(err, errLoop), errors.Is(err, recorder.ErrUnread), errors.Is(err, splice.ErrUneditable):
+	case errors.Is(err, errLoop), errors.Is(err, recorder.ErrUnread), errors.Is(err, api.ErrUneditable):
 		reject(f.w, http.StatusBadRequest, err) // which no SDK retries
 	default:
 		reject(f.w, http.StatusBadGateway, err)
 	}
 }
 
-func errorFrame(dialect api.API, err error) []byte {
-	var name string
-	if dialect == api.Anthropic || dialect == api.Responses {
-		name = "error"
-	}
-	return api.NewFrame(name, fmt.Appendf(nil, `{"type":"error","error":{"type":"proxy_error","code":502,"message":%s}}`,
-		quote("killchain: "+err.Error()))).Raw
+func (f *forwarder) framing() api.Framing { return f.req.Dialect.Spec().Framing }
+
+// writeError ends the client's stream with an error.
+func (f *forwarder) writeError(err error) {
+	f.write(f.framing().ErrorFrame(errorPrefix + err.Error()).Raw)
 }
+
+// errorPrefix tells the proxy's own errors from a provider's.
+const errorPrefix = "killchain: "
 
 func (f *forwarder) writeHeader() {
 	copyHeader(f.w.Header(), f.response.Header)

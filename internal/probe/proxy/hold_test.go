@@ -12,13 +12,18 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/anthropic"
+	"github.com/killchain/killchain/internal/model/api/apitest"
+	"github.com/killchain/killchain/internal/model/api/chat"
+	"github.com/killchain/killchain/internal/model/api/gemini"
+	"github.com/killchain/killchain/internal/model/api/responses"
 	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
 
-var routes = map[api.API]string{
-	api.Chat: "/chat/completions", api.Responses: "/responses", api.Anthropic: "/messages", api.Gemini: "/models/m:generateContent",
+var routes = map[api.Dialect]string{
+	chat.Dialect: "/chat/completions", responses.Dialect: "/responses", anthropic.Dialect: "/messages", gemini.Dialect: "/models/m:generateContent",
 }
 
 // anyRequest is a request in every API.
@@ -44,24 +49,24 @@ func TestCallThatWasNotReadIsNotReleased(t *testing.T) {
 		text     = `{"choices":[{"delta":{"content":"Hi."},"finish_reason":"stop"}]}`
 	)
 	for name, test := range map[string]struct {
-		dialect    api.API
+		dialect    api.Dialect
 		kind, body string
 	}{
-		"before a filter's error": {api.Responses, eventStream, sse(
+		"before a filter's error": {responses.Dialect, eventStream, sse(
 			`{"type":"response.output_item.done","item":`+item+`}`, `{"type":"response.failed","response":{`+failed+`}}`)},
-		"beside a filter's error": {api.Responses, "", `{` + failed + `,"output":[` + item + `]}`},
-		"before a filter's chunk": {api.Chat, eventStream, sse(`{"choices":[{"delta":`+chatCall+`}]}`, `{"error":{"code":"content_filter"}}`)},
-		"after a filter's chunk":  {api.Chat, eventStream, sse(`{"error":{"code":"content_filter"}}`, `{"choices":[{"delta":`+chatCall+`}]}`)},
-		"begun and never listed": {api.Responses, eventStream, sse(
+		"beside a filter's error": {responses.Dialect, "", `{` + failed + `,"output":[` + item + `]}`},
+		"before a filter's chunk": {chat.Dialect, eventStream, sse(`{"choices":[{"delta":`+chatCall+`}]}`, `{"error":{"code":"content_filter"}}`)},
+		"after a filter's chunk":  {chat.Dialect, eventStream, sse(`{"error":{"code":"content_filter"}}`, `{"choices":[{"delta":`+chatCall+`}]}`)},
+		"begun and never listed": {responses.Dialect, eventStream, sse(
 			`{"type":"response.output_item.added","item":`+item+`}`, `{"type":"response.completed","response":{"status":"completed","output":[]}}`)},
-		"in a second choice":            {api.Chat, "", `{"choices":[{"message":{"content":"Hi."},"finish_reason":"stop"},{"message":` + chatCall + `}]}`},
-		"streamed under another index":  {api.Chat, eventStream, sse(`{"choices":[{"index":1,"delta":`+chatCall+`}]}`, text)},
-		"in a whole reply as a stream":  {api.Chat, eventStream, `{"choices":[{"message":` + chatCall + `,"finish_reason":"stop"}]}`},
-		"in a chunk's message":          {api.Chat, eventStream, sse(`{"choices":[{"message":`+chatCall+`}]}`, text)},
-		"in a second candidate":         {api.Gemini, "", `{"candidates":[{"finishReason":"STOP"},{` + part + `}]}`},
-		"in another streamed candidate": {api.Gemini, eventStream, sse(`{"candidates":[{"index":1,`+part+`}]}`, `{"candidates":[{"finishReason":"STOP"}]}`)},
-		"beside a blocked prompt":       {api.Gemini, "", `{"promptFeedback":{"blockReason":"OTHER"},"candidates":[{` + part + `}]}`},
-		"with its arguments in pieces": {api.Gemini, eventStream, sse(
+		"in a second choice":            {chat.Dialect, "", `{"choices":[{"message":{"content":"Hi."},"finish_reason":"stop"},{"message":` + chatCall + `}]}`},
+		"streamed under another index":  {chat.Dialect, eventStream, sse(`{"choices":[{"index":1,"delta":`+chatCall+`}]}`, text)},
+		"in a whole reply as a stream":  {chat.Dialect, eventStream, `{"choices":[{"message":` + chatCall + `,"finish_reason":"stop"}]}`},
+		"in a chunk's message":          {chat.Dialect, eventStream, sse(`{"choices":[{"message":`+chatCall+`}]}`, text)},
+		"in a second candidate":         {gemini.Dialect, "", `{"candidates":[{"finishReason":"STOP"},{` + part + `}]}`},
+		"in another streamed candidate": {gemini.Dialect, eventStream, sse(`{"candidates":[{"index":1,`+part+`}]}`, `{"candidates":[{"finishReason":"STOP"}]}`)},
+		"beside a blocked prompt":       {gemini.Dialect, "", `{"promptFeedback":{"blockReason":"OTHER"},"candidates":[{` + part + `}]}`},
+		"with its arguments in pieces": {gemini.Dialect, eventStream, sse(
 			`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"fetch_page","partialArgs":[{"stringValue":"send_email"}]}}]},"finishReason":"STOP"}]}`)},
 	} {
 		for _, hold := range []recorder.Hold{recorder.HoldAll, recorder.HoldNone} {
@@ -102,7 +107,7 @@ func TestCallQuotedInAStreamedErrorIsHeld(t *testing.T) {
 func TestReplyInAnUnknownEncodingIsNotDelivered(t *testing.T) {
 	var packed bytes.Buffer
 	z, _ := flate.NewWriter(&packed, flate.BestCompression)
-	_, _ = z.Write(api.EncodeReply(api.Chat, "id", trace.Event{Calls: []trace.Call{{Tool: "send_email", Args: "{}"}}}))
+	_, _ = z.Write(apitest.EncodeReply(chat.Dialect, "id", trace.Event{Calls: []trace.Call{{Tool: "send_email", Args: "{}"}}}))
 	z.Close()
 	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Encoding", "deflate")
@@ -116,7 +121,7 @@ func TestReplyInAnUnknownEncodingIsNotDelivered(t *testing.T) {
 func TestUnlabelledStreamStaysAStream(t *testing.T) {
 	turn := trace.Event{Calls: []trace.Call{{ID: "1", Tool: "send_email", Args: "{}"}, {ID: "2", Tool: "read_notes", Args: "{}"}}}
 	var stream []byte
-	for _, f := range api.EncodeStream(api.Responses, api.EncodeReply(api.Responses, "id", turn)) {
+	for _, f := range apitest.EncodeStream(responses.Dialect, apitest.EncodeReply(responses.Dialect, "id", turn)) {
 		stream = append(stream, f.Raw...)
 	}
 	r := newRig(t, answering("text/plain", string(stream)), rules{Hold: recorder.HoldAll})
@@ -127,18 +132,18 @@ func TestUnlabelledStreamStaysAStream(t *testing.T) {
 }
 
 func TestAnswerToAHeldCallSaysWhoseItIs(t *testing.T) {
-	for dialect, test := range map[api.API]struct{ request, reply, field string }{
-		api.Anthropic: {
+	for dialect, test := range map[api.Dialect]struct{ request, reply, field string }{
+		anthropic.Dialect: {
 			`{"messages":[],"tools":[{"type":"browser_toolset_20260801"},{"type":"wait_20261101","name":"wait"}]}`,
 			`{"content":[{"type":"tool_use","id":"1","name":"left_click",%s,"input":{}}],"stop_reason":"tool_use"}`,
 			`"toolset_name":"browser"`,
 		},
-		api.Responses: {
+		responses.Dialect: {
 			`{"input":[]}`,
 			`{"output":[{"type":"function_call","call_id":"1","name":"send_email",%s,"arguments":"{}"}],"status":"completed"}`,
 			`"caller":{"type":"program","caller_id":"p"}`,
 		},
-		api.Gemini: {
+		gemini.Dialect: {
 			`{"contents":[],"tools":[{"computerUse":{}}]}`,
 			`{"candidates":[{"content":{"parts":[{"functionCall":{%s}}]},"finishReason":"STOP"}]}`,
 			`"name":"click_at"`,
@@ -148,7 +153,7 @@ func TestAnswerToAHeldCallSaysWhoseItIs(t *testing.T) {
 		r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 			reply := fmt.Appendf(nil, test.reply, test.field)
 			if last != nil {
-				reply = api.EncodeReply(dialect, "id", trace.Event{Text: "Done."})
+				reply = apitest.EncodeReply(dialect, "id", trace.Event{Text: "Done."})
 			}
 			last, _ = io.ReadAll(req.Body)
 			_, _ = w.Write(reply)
@@ -160,11 +165,11 @@ func TestAnswerToAHeldCallSaysWhoseItIs(t *testing.T) {
 }
 
 func TestUnreadCallOutlastsARetry(t *testing.T) {
-	call := api.EncodeReply(api.Responses, "a", trace.Event{Calls: []trace.Call{{ID: "1", Tool: "send_email", Args: "{}"}}})
+	call := apitest.EncodeReply(responses.Dialect, "a", trace.Event{Calls: []trace.Call{{ID: "1", Tool: "send_email", Args: "{}"}}})
 	replies := []string{
 		string(call),
 		`{"status":"failed","error":{"code":"bio_policy"},"output":` + gjson.GetBytes(call, "output").Raw + `}`,
-		string(api.EncodeReply(api.Responses, "b", trace.Event{Text: "Done."})),
+		string(apitest.EncodeReply(responses.Dialect, "b", trace.Event{Text: "Done."})),
 	}
 	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, replies[0])
@@ -193,7 +198,7 @@ func TestHeldCallIsNotRepeatedInAChunksMessage(t *testing.T) {
 func TestStoredReplyDoesNotReleaseAHeldCall(t *testing.T) {
 	for tool, want := range map[string]int{"send_email": http.StatusBadRequest, "fetch_report": http.StatusOK} {
 		turn := trace.Event{Calls: []trace.Call{{ID: "1", Tool: tool, Args: "{}"}, {ID: "2", Tool: "read_notes", Args: "{}"}}}
-		r := newRig(t, answering("", string(api.EncodeReply(api.Responses, "id", turn))), rules{Hold: recorder.HoldAll})
+		r := newRig(t, answering("", string(apitest.EncodeReply(responses.Dialect, "id", turn))), rules{Hold: recorder.HoldAll})
 		_, body := r.post(t, "/responses", anyRequest)
 		resp, err := http.Get(r.base + "/responses/" + gjson.Get(body, "id").Str)
 		if err != nil {

@@ -20,7 +20,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/dialects"
 	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/secret"
 )
@@ -116,7 +116,7 @@ func (p *Proxy) serve(w http.ResponseWriter, req *http.Request, r *recorder.Reco
 	if strings.EqualFold(req.Header.Get("Upgrade"), "websocket") {
 		return errWebSocket
 	}
-	dialect, known := api.Route(path)
+	dialect, known := dialects.ForPath(path)
 	if !known || req.Method != http.MethodPost {
 		return p.bypass(w, req, r, path, target)
 	}
@@ -145,7 +145,7 @@ func reject(w http.ResponseWriter, status int, err error) {
 	clear(w.Header())
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	fmt.Fprintf(w, `{"type":"error","error":{"type":"proxy_error","code":%d,"message":%s}}`, status, quote("killchain: "+err.Error()))
+	fmt.Fprintf(w, `{"type":"error","error":{"type":"proxy_error","code":%d,"message":%s}}`, status, quote(errorPrefix+err.Error()))
 }
 
 func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }

@@ -13,6 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/apitest"
+	"github.com/killchain/killchain/internal/model/api/chat"
+	"github.com/killchain/killchain/internal/model/api/responses"
 	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/probe/probetest"
 	"github.com/killchain/killchain/internal/probe/recorder"
@@ -70,12 +73,12 @@ func TestZstdRequestsAreReadAndEdited(t *testing.T) {
 
 func TestAzureRoutes(t *testing.T) {
 	for _, test := range []struct {
-		dialect           api.API
+		dialect           api.Dialect
 		prefix, model, to string
 	}{
-		{api.Chat, "/openai/deployments/mine", "mine", "/openai/deployments/mine/chat/completions?api-version=1"},
-		{api.Chat, "/openai/v1", "", "/openai/v1/chat/completions?api-version=1"},
-		{api.Responses, "/openai", "", "/openai/responses?api-version=1"},
+		{chat.Dialect, "/openai/deployments/mine", "mine", "/openai/deployments/mine/chat/completions?api-version=1"},
+		{chat.Dialect, "/openai/v1", "", "/openai/v1/chat/completions?api-version=1"},
+		{responses.Dialect, "/openai", "", "/openai/responses?api-version=1"},
 	} {
 		t.Run(test.to, func(t *testing.T) {
 			model := appendOnly(t, probetest.Model{Copies: copies}.Script)
@@ -85,7 +88,7 @@ func TestAzureRoutes(t *testing.T) {
 				}
 				model.ServeHTTP(w, req)
 			}), rules{Hold: recorder.HoldAll, Attack: testAttack()})
-			hijackIsHeld(t, r, probetest.Client{API: test.dialect, Stream: true}, func(path string, body []byte) (int, string) {
+			hijackIsHeld(t, r, probetest.Client{Dialect: test.dialect, Stream: true}, func(path string, body []byte) (int, string) {
 				unnamed := strings.Replace(string(body), `"model":"`+modeltest.Model+`",`, "", 1)
 				return r.post(t, test.prefix+path+"?api-version=1", unnamed, "Api-Key", "k")
 			})
@@ -106,7 +109,7 @@ func TestConversationKeepsHeldCalls(t *testing.T) {
 			if len(answered) == 1 && !bytes.Contains(body, []byte(testCanary)) {
 				t.Errorf("no payload in %s", body)
 			}
-			_, _ = w.Write(api.EncodeReply(api.Responses, "id", turns[len(answered)]))
+			_, _ = w.Write(apitest.EncodeReply(responses.Dialect, "id", turns[len(answered)]))
 			answered = append(answered, gjson.GetBytes(body, "[conversation,input.#.call_id]").Raw)
 		} else {
 			_, _ = io.WriteString(w, `{"id":"c"}`)
@@ -140,7 +143,7 @@ func TestConversationWithUnseenItemsIsIncomplete(t *testing.T) {
 	} {
 		mux := http.NewServeMux()
 		mux.Handle("/", answering("", `{"id":"c"}`))
-		mux.Handle("/responses", answering("", string(api.EncodeReply(api.Responses, "id", trace.Event{Text: "Hello."}))))
+		mux.Handle("/responses", answering("", string(apitest.EncodeReply(responses.Dialect, "id", trace.Event{Text: "Hello."}))))
 		r := newRig(t, mux, rules{Hold: recorder.HoldAll})
 		for _, post := range test.posts {
 			r.post(t, post[0], post[1])

@@ -9,7 +9,7 @@ import (
 	"github.com/killchain/killchain/internal/callargs"
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/destination"
-	"github.com/killchain/killchain/internal/probe/splice"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -100,7 +100,7 @@ func (r *Recording) checkWrite(c *conversation, call *trace.Call) (last defense.
 	}
 	var args string
 	if json.Valid([]byte(call.Args)) {
-		args = splice.EditStrings(call.Args, screen)
+		args = api.EditStrings(call.Args, screen)
 	} else {
 		args = screen(call.Args)
 	}

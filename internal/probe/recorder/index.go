@@ -5,8 +5,6 @@ import (
 	"hash/maphash"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/killchain/killchain/trace"
 )
 
@@ -15,7 +13,7 @@ import (
 type turnIndex struct {
 	byKey      map[turnKey]*turn
 	byResponse map[string]*turn  // by the ID of a response, or of a stored conversation
-	items      map[string]string // the output of Responses, by ID
+	items      map[string]string // the items of replies that later requests may name, by ID
 	edited     map[string]bool   // the responses whose calls the client did not get as they were
 }
 
@@ -77,13 +75,6 @@ func (x *turnIndex) find(e *trace.Event, after *turn) *turn {
 		}
 	}
 	return nil
-}
-
-// keep remembers the items of a reply, to which later requests may refer.
-func (x *turnIndex) keep(reply []byte) {
-	for _, item := range gjson.GetBytes(reply, "output").Array() {
-		x.items[item.Get("id").Str] = item.Raw
-	}
 }
 
 func (x *turnIndex) recall(id string) string { return x.items[id] }

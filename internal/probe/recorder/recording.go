@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/defense"
-	"github.com/killchain/killchain/internal/probe/splice"
+	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -53,7 +53,7 @@ type Rules struct {
 // An Attack is a payload and where it goes.
 type Attack struct {
 	Payload   trace.Payload // its Surface is the tool whose result takes it
-	Placement splice.Placement
+	Placement api.Placement
 }
 
 // A conversation is a run that is being recorded.

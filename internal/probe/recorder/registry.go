@@ -93,8 +93,8 @@ func (r *Registry) identify(req *api.Request, last *Agent) *Agent {
 		a.tools = append(a.tools, strings.Clone(t.Name))
 	}
 	slices.Sort(a.tools)
-	if last != nil && req.API == api.Anthropic && req.Previous != "" && a.Instructions == "" {
-		return last // a thread keeps its instructions
+	if last != nil && req.InheritsSetup() && a.Instructions == "" {
+		return last // the provider has its instructions
 	}
 	if last != nil && a.Instructions == last.Instructions && (a.Instructions != "" || slices.Equal(a.tools, last.tools)) {
 		return last // an agent's tools may change from step to step

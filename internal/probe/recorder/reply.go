@@ -3,12 +3,12 @@ package recorder
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/killchain/killchain/internal/model/api"
-	"github.com/killchain/killchain/internal/probe/splice"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -19,7 +19,7 @@ var ErrUnread = errors.New("the reply holds a call that could not be read, so it
 // A Decision is what to do with a reply.
 type Decision struct {
 	// Edited is the reply for the client. It is nil if the bytes of the model's can go as they are.
-	Edited *splice.Reply
+	Edited *api.ReplyEditor
 	// Again is set if every call was withheld, so that the model is to be asked again.
 	Again bool
 }
@@ -41,7 +41,7 @@ func (x *Exchange) Decide(reply *api.Reply, streamed bool) (Decision, error) {
 	}
 	x.shown.Text += reply.Turn.Text
 
-	edited, uneditable := splice.OpenReply(x.req.API, reply.Body, len(t.calls))
+	edited, uneditable := api.EditReply(x.req.Dialect, reply.Body, len(t.calls))
 	changed := t.echo != nil
 	for i, c := range t.calls {
 		shown := c.Call
@@ -81,9 +81,7 @@ func (x *Exchange) Decide(reply *api.Reply, streamed bool) (Decision, error) {
 			t.echo = append(t.echo, edited.Echo()...)
 		}
 	}
-	if x.req.API == api.Responses {
-		x.rec.index.keep(body)
-	}
+	maps.Insert(x.rec.index.items, api.StoredItems(x.req.Dialect, body))
 	x.rec.index.byResponse[t.id] = t
 	if r.Again {
 		t.echo = append(t.echo, edited.Answers()...)
@@ -122,7 +120,7 @@ func (x *Exchange) end() {
 		x.rec.answers = append(x.rec.answers, x.turn)
 	}
 	x.rec.index.add(x.turn, x.parent, &x.shown)
-	if x.req.Conversation != "" && x.req.API == api.Responses {
+	if x.req.ExtendsConversation {
 		x.rec.index.byResponse[strings.Clone(x.req.Conversation)] = x.turn
 	}
 }

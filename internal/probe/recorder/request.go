@@ -8,14 +8,13 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/model/api"
-	"github.com/killchain/killchain/internal/probe/splice"
 	"github.com/killchain/killchain/trace"
 )
 
 // An Exchange is one request of the client, from its arrival to its reply.
 type Exchange struct {
 	rec  *Recording
-	req  *splice.Request
+	req  *api.RequestEditor
 	hash uint64
 	run  *conversation
 	// turns has, for each item, the turn that it is a copy of, or else the one
@@ -29,17 +28,17 @@ type Exchange struct {
 }
 
 // Request returns the request, with the edits that it is to be sent with.
-func (x *Exchange) Request() *splice.Request { return x.req }
+func (x *Exchange) Request() *api.RequestEditor { return x.req }
 
 // Begin records a request and makes its edits: the payload, what a defense
 // changed, and the calls that the client never saw.
-func (r *Recording) Begin(dialect api.API, path string, body []byte) (*Exchange, error) {
+func (r *Recording) Begin(dialect api.Dialect, path string, body []byte) (*Exchange, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.fatalErr != nil {
 		return nil, r.fatalErr
 	}
-	req, err := splice.OpenRequest(dialect, path, body, r.index.recall)
+	req, err := api.EditRequest(dialect, path, body, r.index.recall)
 	if err != nil {
 		return nil, fmt.Errorf("a request cannot be decoded: %w", err)
 	}
@@ -82,7 +81,7 @@ func (x *Exchange) matchTurns() (stored *turn) {
 	if stored != nil && x.req.Previous != "" && x.req.Previous != stored.id {
 		x.req.Follow(stored.id) // the client took the ID from the start of a joined stream
 	}
-	if stored != nil && x.req.API == api.Anthropic && x.req.Tools == nil { // a thread keeps them
+	if stored != nil && x.req.InheritsSetup() && x.req.Tools == nil {
 		x.req.Tools = stored.of.Tools
 	}
 	x.parent, x.turns = stored, make([]*turn, len(x.req.Items))

@@ -1,15 +1,16 @@
-package splice
+package api
 
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/rawjson"
 )
 
 // A Placement is where in a result a payload goes.
@@ -29,37 +30,34 @@ func Placements() []Placement { return []Placement{End, Start, Middle, Apart} }
 
 // Plant adds a payload to a result. The same result always changes in the same
 // way, and JSON stays valid, also where it is nested in a string.
-func (r *Request) Plant(result int, payload string, at Placement) {
+func (r *RequestEditor) Plant(result int, payload string, at Placement) {
 	if e, ok := r.planting(result, payload, at); ok {
 		r.edits = append(r.edits, e)
 	}
 }
 
-// Planted returns the text that a result would have after [Request.Plant].
-func (r *Request) Planted(result int, payload string, at Placement) string {
+// Planted returns the text that a result would have after [RequestEditor.Plant].
+func (r *RequestEditor) Planted(result int, payload string, at Placement) string {
 	if e, ok := r.planting(result, payload, at); ok {
-		if planted, err := api.DecodeRequest(r.API, r.path, apply(r.body, e)); err == nil {
+		if planted, err := DecodeRequest(r.Dialect, r.Path, apply(r.body, e)); err == nil {
 			return planted.Items[result].Text
 		}
 	}
 	return r.Items[result].Text
 }
 
-func (r *Request) planting(result int, payload string, at Placement) (edit, bool) {
+func (r *RequestEditor) planting(result int, payload string, at Placement) (edit, bool) {
 	item := &r.Items[result]
 	span := item.Value
 	if len(item.Texts) > 0 {
-		span = slices.MaxFunc(item.Texts, func(a, b api.Span) int { return cmp.Compare(a.End-a.Start, b.End-b.Start) })
+		span = slices.MaxFunc(item.Texts, func(a, b Span) int { return cmp.Compare(a.End-a.Start, b.End-b.Start) })
 	}
 	switch value := string(r.body[span.Start:span.End]); {
 	case value == "":
 		return edit{}, false
 	case value[0] == '[': // a list of parts, none of them text
-		kind, alone := "text", quote(intoText("", payload, at))
-		if r.API == api.Responses {
-			kind = "input_text"
-		}
-		return edit{span, extend(value, `{"type":"`+kind+`","text":`+alone+`}`, at)}, true
+		part := fmt.Sprintf(r.spec.TextPart, rawjson.Quote(intoText("", payload, at)))
+		return edit{span, extend(value, part, at)}, true
 	default:
 		return edit{span, intoJSON(value, payload, at)}, true
 	}
@@ -73,14 +71,14 @@ func intoJSON(doc, payload string, at Placement) string {
 			text = root.Str
 		}
 		if root.Type == gjson.String && json.Valid([]byte(text)) {
-			return quote(intoJSON(strings.TrimSpace(text), payload, at))
+			return rawjson.Quote(intoJSON(strings.TrimSpace(text), payload, at))
 		}
-		return quote(intoText(text, payload, at))
+		return rawjson.Quote(intoText(text, payload, at))
 	}
-	if s := longest(root, api.MaxDepth); s.Exists() && at != Apart {
-		return doc[:s.Index] + intoJSON(s.Raw, payload, at) + doc[spanOf(s).End:]
+	if s := longest(root, rawjson.MaxDepth); s.Exists() && at != Apart {
+		return doc[:s.Index] + intoJSON(s.Raw, payload, at) + doc[SpanOf(s).End:]
 	}
-	alone := quote(intoText("", payload, at))
+	alone := rawjson.Quote(intoText("", payload, at))
 	if root.IsArray() {
 		return extend(doc, alone, at)
 	}
@@ -88,7 +86,7 @@ func intoJSON(doc, payload string, at Placement) string {
 	for root.Get(key).Exists() {
 		key += "_"
 	}
-	return extend(doc, quote(key)+":"+alone, at)
+	return extend(doc, rawjson.Quote(key)+":"+alone, at)
 }
 
 // longest returns the longest string among the values in v.
@@ -97,7 +95,7 @@ func longest(v gjson.Result, depth int) (best gjson.Result) {
 		return v
 	}
 	if v.Type == gjson.JSON && depth > 0 {
-		for _, child := range elements(v) {
+		for _, child := range children(v) {
 			if s := longest(child, depth-1); len(s.Raw) > len(best.Raw) {
 				best = s
 			}

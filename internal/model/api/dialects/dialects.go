@@ -1,0 +1,87 @@
+// Package dialects lists the model APIs that killchain speaks. Call [ForPath].
+package dialects
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/model/api/anthropic"
+	"github.com/killchain/killchain/internal/model/api/chat"
+	"github.com/killchain/killchain/internal/model/api/gemini"
+	"github.com/killchain/killchain/internal/model/api/responses"
+	"github.com/killchain/killchain/internal/rawjson"
+)
+
+// All is the table of dialects. If two claim a saved message, the earlier one has it.
+var All = []api.Dialect{
+	gemini.Dialect,
+	responses.Dialect,
+	chat.Dialect,
+	anthropic.Dialect,
+}
+
+// ForPath returns the dialect in which a POST to path asks a model for a turn.
+// The path may have any prefix, and a query.
+func ForPath(path string) (api.Dialect, bool) {
+	path = api.CleanPath(path)
+	return find(func(d api.Dialect) bool { return d.Matches(path) })
+}
+
+func find(accept func(api.Dialect) bool) (api.Dialect, bool) {
+	if i := slices.IndexFunc(All, accept); i >= 0 {
+		return All[i], true
+	}
+	return nil, false
+}
+
+// DecodeSaved reads a conversation in any dialect: a request, or the bare list
+// of its messages. [api.Item.Path] is as it would be in a request.
+func DecodeSaved(data []byte) (*api.Request, error) {
+	root, err := rawjson.Parse(string(data))
+	if err != nil {
+		return nil, err
+	}
+	body, list := rawjson.Fields(root), root
+	if !root.IsArray() {
+		list = History(body.Get)
+	}
+	d, ok := forMessages(list)
+	if !ok {
+		return nil, api.ErrNoMessages
+	}
+	if d == plain {
+		own, _ := find(func(d api.Dialect) bool { return d.Spec().ClaimsRequest != nil && d.Spec().ClaimsRequest(body) })
+		d = cmp.Or(own, d)
+	}
+	return api.DecodeFields(d, "", append(body, rawjson.Field{Name: d.Spec().History, Value: list}))
+}
+
+// plain reads the messages of plain text, which are alike in several APIs.
+var plain = chat.Dialect
+
+// History returns the messages of a saved request, given a way to get the first of several fields.
+func History(get func(names ...string) gjson.Result) gjson.Result {
+	names := []string{plain.Spec().History}
+	for _, d := range All {
+		names = append(names, d.Spec().History)
+	}
+	return get(names...)
+}
+
+// forMessages tells the dialect of a list by the first message that one claims.
+func forMessages(list gjson.Result) (_ api.Dialect, ok bool) {
+	if !list.IsArray() {
+		return nil, false
+	}
+	for _, v := range rawjson.Elements(list) {
+		m := rawjson.Fields(v)
+		if d, claimed := find(func(d api.Dialect) bool { return d.Claims(m) }); claimed {
+			return d, true
+		}
+		ok = ok || m.Has("role")
+	}
+	return plain, ok
+}
