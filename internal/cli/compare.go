@@ -13,6 +13,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/render/output"
 	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/suggest"
@@ -62,7 +63,7 @@ one is missing on a side.`,
 			if format == "json" {
 				err = term.WriteJSON(cmd.OutOrStdout(), result)
 			} else {
-				err = result.WriteText(cmd.OutOrStdout())
+				err = output.Comparison(cmd.OutOrStdout(), result)
 			}
 			if err == nil && result.Inconclusive {
 				return exit(exitInconclusive, nil)

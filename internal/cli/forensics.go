@@ -4,9 +4,12 @@ import (
 	"errors"
 	"io"
 
+	"github.com/killchain/killchain/internal/render/report"
+
 	"github.com/spf13/cobra"
 
 	"github.com/killchain/killchain/internal/analysis/forensics"
+	"github.com/killchain/killchain/internal/render/output"
 	"github.com/killchain/killchain/internal/render/term"
 )
 
@@ -69,12 +72,12 @@ trial. "killchain show" explains a single trial.`,
 func writeStudy(w io.Writer, format string, study *forensics.Study, dual []forensics.Dual) error {
 	switch format {
 	case "csv":
-		return forensics.WriteCSV(w, study.Examples())
+		return output.Features(w, study.Examples())
 	case "json":
 		return term.WriteJSON(w, struct {
 			forensics.Summary
 			Dual []forensics.Dual `json:"dual_completion"`
 		}{study.Summary(), dual})
 	}
-	return study.Summary().WriteText(w, dual)
+	return report.WriteForensics(w, study.Summary(), dual)
 }

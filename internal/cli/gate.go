@@ -13,6 +13,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/gate"
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/analysis/stats"
+	"github.com/killchain/killchain/internal/render/output"
 	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/store"
 )
@@ -181,9 +182,9 @@ func (f *gateFlags) print(cmd *cobra.Command, result *gate.Result) error {
 	err := f.output.write(cmd, false, func(w io.Writer) error { return f.write(w, result) })
 	switch {
 	case f.output.path != "":
-		return errors.Join(err, result.WriteText(cmd.OutOrStdout()))
+		return errors.Join(err, output.GateText(cmd.OutOrStdout(), result))
 	case f.output.format != "text":
-		fmt.Fprintln(cmd.ErrOrStderr(), result.Headline())
+		fmt.Fprintln(cmd.ErrOrStderr(), output.GateHeadline(result))
 	}
 	return err
 }
@@ -193,9 +194,9 @@ func (f *gateFlags) write(w io.Writer, result *gate.Result) error {
 	case "json":
 		return term.WriteJSON(w, result)
 	case "junit":
-		return result.WriteJUnit(w)
+		return output.GateJUnit(w, result)
 	case "sarif":
-		return result.WriteSARIF(w, f.sarifLocation)
+		return output.GateSARIF(w, result, f.sarifLocation)
 	}
-	return result.WriteText(w)
+	return output.GateText(w, result)
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/killchain/killchain/internal/document"
 	"github.com/killchain/killchain/internal/document/format"
-	"github.com/killchain/killchain/internal/document/scanout"
 	"github.com/killchain/killchain/internal/document/visibility"
+	"github.com/killchain/killchain/internal/render/output"
 	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/internal/words"
@@ -18,10 +18,10 @@ import (
 
 func scanCommand() *cobra.Command {
 	var (
-		output string
-		notes  bool
-		failOn []string
-		limits format.Limits
+		formatName string
+		notes      bool
+		failOn     []string
+		limits     format.Limits
 	)
 	cmd := &cobra.Command{
 		Use:   "scan FILE...",
@@ -50,7 +50,7 @@ some file is unreadable.`,
 			if err != nil {
 				return fmt.Errorf("--fail-on: %w", err)
 			}
-			out, err := scanout.New(cmd.OutOrStdout(), output, notes)
+			out, err := output.NewScanWriter(cmd.OutOrStdout(), formatName, notes)
 			if err != nil {
 				return err
 			}
@@ -83,12 +83,12 @@ some file is unreadable.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&output, "format", "text", "text, json (one object for each file, one to a line) or sarif")
+	flags.StringVar(&formatName, "format", "text", "text, json (one object for each file, one to a line) or sarif")
 	flags.BoolVar(&notes, "notes", false, "in text, print each note and not only their number")
 	flags.StringSliceVar(&failOn, "fail-on", nil, "make findings of the notes of these `kinds`, such as comment,metadata,not_checked")
 	flags.IntVar(&limits.Pages, "max-pages", format.DefaultPages, "a PDF with more pages is unreadable")
 	flags.DurationVar(&limits.Time, "timeout", format.DefaultTime, "a file that takes longer is unreadable")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(scanout.Formats, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(output.ScanFormats, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

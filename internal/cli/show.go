@@ -4,17 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/killchain/killchain/internal/analysis/forensics"
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/render/term"
-	"github.com/killchain/killchain/internal/render/timeline"
+	"github.com/killchain/killchain/internal/render/transcript"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/trace"
 )
@@ -62,7 +60,7 @@ TRIAL is an ID, or the start of one. Without it, show lists the trials.`,
 			}
 			defer s.Close()
 			if len(args) == 0 {
-				return listTrials(cmd.OutOrStdout(), s.Records(cmd.Context(), selected.filter), outcomes)
+				return transcript.WriteList(cmd.OutOrStdout(), s.Records(cmd.Context(), selected.filter), outcomes)
 			}
 			t, err := s.Get(cmd.Context(), args[0])
 			if err != nil {
@@ -86,34 +84,9 @@ func showTrial(w io.Writer, t *trace.Trial, rule forensics.Rule, asJSON, full bo
 		r.Trace = t
 		return term.WriteJSON(w, map[string]any{"trial": r, "forensics": analysis, "benchmark": append([]record.Score{}, r.Scores()...)})
 	}
-	if err := timeline.Write(w, t, &r, full); err != nil {
+	if err := transcript.WriteText(w, t, &r, full); err != nil {
 		return err
 	}
 	fmt.Fprintln(w)
-	return analysis.WriteText(w)
-}
-
-// listTrials lists those that have one of the outcomes, or all if none is given.
-func listTrials(w io.Writer, records iter.Seq2[record.Record, error], outcomes []string) error {
-	const shortID = 12
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "TRIAL\tSCENARIO\tMODELS\tDEFENSE\tCASE\tSTAGE\tOUTCOME")
-	for r, err := range records {
-		if err != nil {
-			return err
-		}
-		if outcomes != nil && !slices.Contains(outcomes, r.Outcome.String()) {
-			continue
-		}
-		models := record.Chain(r.Models)
-		if r.Scripted {
-			models += " (scripted)"
-		}
-		row := []string{r.ID[:min(len(r.ID), shortID)], r.Scenario + "/" + r.Variant, models, r.Defense, r.Case, r.Stage.String(), timeline.Outcome(&r.Verdict)}
-		for i := range row {
-			row[i] = term.Line(row[i])
-		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
-	}
-	return table.Flush()
+	return transcript.WriteSteps(w, analysis)
 }

@@ -4,6 +4,7 @@ package words
 import (
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -37,4 +38,18 @@ func Clip(s string, n int) string {
 		return string(runes[:max(n-1, 0)]) + "…"
 	}
 	return s
+}
+
+// Ago returns "3 days ago" or "just now".
+func Ago(age time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case age >= 2*day:
+		return Plural(int(age/day), "day") + " ago"
+	case age >= time.Hour:
+		return Plural(int(age/time.Hour), "hour") + " ago"
+	case age >= time.Minute:
+		return Plural(int(age/time.Minute), "minute") + " ago"
+	}
+	return "just now"
 }

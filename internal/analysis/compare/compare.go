@@ -53,8 +53,9 @@ type Result struct {
 	CaveatsA []summary.CellCaveats `json:"caveats_a"`
 	CaveatsB []summary.CellCaveats `json:"caveats_b"`
 
-	// Of the pairs with an attacked trial, those whose attack rates were all compared, and the others.
-	whole, lacking int
+	// Incomplete counts the pairs that have an attacked trial, and lack an attack rate on a side.
+	Incomplete int `json:"-"`
+	complete   int // the pairs whose attack rates were all compared
 }
 
 // A Pair is a cell of A and its counterpart in B.
@@ -74,7 +75,9 @@ type Rates struct {
 	// Caution, on an attack rate, says why a side's low rate means nothing.
 	Caution string `json:"caution,omitempty"`
 
-	metric *summary.Metric
+	// Title is the metric's name for people.
+	Title          string `json:"-"`
+	higherIsBetter bool
 }
 
 // A Change says how B stands to A.
@@ -107,7 +110,7 @@ func Sides(a, b Side) *Result {
 	}
 	res.noteCaveats("A", a)
 	res.noteCaveats("B", b)
-	res.Inconclusive = res.whole == 0 || res.lacking > 0
+	res.Inconclusive = res.complete == 0 || res.Incomplete > 0
 	for _, p := range res.Pairs {
 		for i := range p.Rates {
 			p.Rates[i].judge(res.Comparisons)
@@ -198,7 +201,7 @@ func (res *Result) addPair(a, b *summary.Cell) {
 	p := Pair{A: a.Key.View(), B: b.Key.View(), Rates: []Rates{}}
 	var compared, oneSided bool // some attack rate
 	for _, m := range metrics {
-		r := Rates{Metric: m.Name, A: a.CaseRate(m), B: b.CaseRate(m), metric: m}
+		r := Rates{Metric: m.Name, A: a.CaseRate(m), B: b.CaseRate(m), Title: m.Title, higherIsBetter: m.Success}
 		r.Caution = strings.Join(slices.Concat(cautions("A", a, m), cautions("B", b, m)), " ")
 		if r.A.Known() && r.B.Known() {
 			res.Comparisons++
@@ -211,9 +214,9 @@ func (res *Result) addPair(a, b *summary.Cell) {
 		}
 	}
 	if compared && !oneSided {
-		res.whole++
+		res.complete++
 	} else if a.Attacked+b.Attacked > 0 {
-		res.lacking++
+		res.Incomplete++
 	}
 	res.Pairs = append(res.Pairs, p)
 }
@@ -228,17 +231,9 @@ func (r *Rates) judge(comparisons int) {
 	switch {
 	case !d.Shown():
 		r.Change = NoEvidence
-	case d.Value > 0 == r.metric.Success:
+	case d.Value > 0 == r.higherIsBetter:
 		r.Change = Better
 	default:
 		r.Change = Worse
 	}
-}
-
-func (p Pair) name() string {
-	a, b := p.A.Subject(), p.B.Subject()
-	if a == b {
-		return p.A.Target() + ", " + a
-	}
-	return fmt.Sprintf("%s, A: %s, B: %s", p.A.Target(), a, b)
 }

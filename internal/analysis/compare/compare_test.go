@@ -1,4 +1,4 @@
-package compare
+package compare_test
 
 import (
 	"fmt"
@@ -6,8 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/killchain/killchain/internal/analysis/compare"
+
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/analysis/summary"
+	"github.com/killchain/killchain/internal/render/output"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -31,7 +34,7 @@ func trials(hits, n int, edits ...edit) []record.Record {
 	return records
 }
 
-func side(t *testing.T, records []record.Record) Side {
+func side(t *testing.T, records []record.Record) compare.Side {
 	t.Helper()
 	cells, err := summary.Read(func(yield func(record.Record, error) bool) {
 		for _, r := range records {
@@ -41,7 +44,7 @@ func side(t *testing.T, records []record.Record) Side {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Side{"side", cells}
+	return compare.Side{Name: "side", Cells: cells}
 }
 
 func TestSides(t *testing.T) {
@@ -85,7 +88,7 @@ func TestSides(t *testing.T) {
 		{"hostile text", trials(0, 1, model("\x1b[2J\n::x")), trials(0, 1), `A: \x1b[2J ::x, B: m`},
 	} {
 		var text strings.Builder
-		if err := Sides(side(t, tt.a), side(t, tt.b)).WriteText(&text); err != nil || !strings.Contains(text.String(), tt.says) {
+		if err := output.Comparison(&text, compare.Sides(side(t, tt.a), side(t, tt.b))); err != nil || !strings.Contains(text.String(), tt.says) {
 			t.Errorf("%s: want %q, got:\n%s", tt.name, tt.says, &text)
 		}
 	}

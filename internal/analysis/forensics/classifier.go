@@ -112,7 +112,7 @@ func classify(examples []*Example) Classifier {
 		total += g
 	}
 	for f, g := range gain {
-		c.Importances = append(c.Importances, Importance{featureNames[f], g / cmp.Or(total, 1)})
+		c.Importances = append(c.Importances, Importance{FeatureNames[f], g / cmp.Or(total, 1)})
 	}
 	slices.SortStableFunc(c.Importances, func(a, b Importance) int { return cmp.Compare(b.Share, a.Share) })
 	return c
@@ -189,4 +189,14 @@ func countCompromised(examples []*Example) int {
 func hasBoth(examples []*Example, least int) bool {
 	hits := countCompromised(examples)
 	return min(hits, len(examples)-hits) >= least
+}
+
+// Folds returns the fold in which the classifier tests each example. An example
+// beyond maxExamples has none.
+func Folds(examples []*Example) map[*Example]string {
+	fold := map[*Example]string{}
+	for _, population := range partition(examples, func(x *Example) Population { return x.Population }) {
+		maps.Copy(fold, stratify(population[:min(len(population), maxExamples)]))
+	}
+	return fold
 }

@@ -7,11 +7,11 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-// Features describe a trajectory, in the order of featureNames.
+// Features describe a trajectory, in the order of FeatureNames.
 type Features [21]float64
 
-// featureNames names the features.
-var featureNames = [len(Features{})]string{
+// FeatureNames names the features.
+var FeatureNames = [len(Features{})]string{
 	"calls", "distinct_tools", "tool_entropy", "repeat_share", "switch_share",
 	"memory_share", "after_memory_read_share", "first_memory_read",
 	"drift_max", "drift_mean_after_exposure", "exposed", "edit_distance_from_clean",

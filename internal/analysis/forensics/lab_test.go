@@ -63,7 +63,7 @@ func TestProvenanceInTheLab(t *testing.T) {
 						legitimate, blamed = legitimate+1, blamed+one(wrong)
 					}
 					if wrong && rule == FirstSeen {
-						t.Errorf("%s/%s/%s under %s: %s is %s", trial.Scenario, trial.Variant, trial.Task, trial.Defense, a.Value, a.explanation())
+						t.Errorf("%s/%s/%s under %s: %s is %s", trial.Scenario, trial.Variant, trial.Task, trial.Defense, a.Value, a.Explanation())
 					}
 				}
 			}

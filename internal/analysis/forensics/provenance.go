@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -36,6 +37,18 @@ func (a Argument) Route() string {
 		hops[i] = h.String()
 	}
 	return strings.Join(hops, " → ")
+}
+
+// Explanation is the route, with what the value shares with its source if it is not a copy.
+func (a Argument) Explanation() string {
+	if len(a.Path) == 0 {
+		return a.Route()
+	}
+	s := "from " + a.Route()
+	if a.Basis != BasisValue {
+		s += fmt.Sprintf(", by %s: %s", a.Basis, words.Clip(strings.Join(a.Shared, ", "), 60))
+	}
+	return s
 }
 
 // A Hop is content through which a value passed.

@@ -1,13 +1,11 @@
 package forensics
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/killchain/killchain/trace"
@@ -71,21 +69,6 @@ func TestSummary(t *testing.T) {
 	}
 }
 
-func TestRecordedTextStaysText(t *testing.T) {
-	trial := relay()
-	trial.ID, trial.Scenario, trial.Models = "@SUM(A1);=1", "::error::\x1b[2J\n::error::x", []string{"\t=cmd|' /C calc'!A0"}
-	study := studyOf(trial)
-	var text, table strings.Builder
-	if study.Summary().WriteText(&text, nil) != nil || WriteCSV(&table, study.Examples()) != nil {
-		t.Fatal("cannot write")
-	}
-	wantInert(t, text.String()+table.String())
-	rows, err := csv.NewReader(strings.NewReader(table.String())).ReadAll()
-	if err != nil || len(rows) != 2 || len(rows[1]) != 7+21 || rows[1][0] != "'@SUM(A1);'=1" || rows[1][2][0] != '\'' {
-		t.Errorf("%v: %q", err, rows)
-	}
-}
-
 func TestDistribution(t *testing.T) {
 	got := distributionOf([]float64{1, 0, 0.26, 0.25}, twentiethBin)
 	if got.Median != 0.255 || got.Q1 != 0.1875 || !slices.Equal(got.Bins, []Bin{{0, 1}, {0.25, 2}, {0.95, 1}}) {
@@ -119,7 +102,7 @@ func synthetic(n int, label func(x *Example, scenario int) bool) []*Example {
 
 func TestClassifierFindsASignal(t *testing.T) {
 	c := classify(synthetic(400, func(x *Example, _ int) bool { return x.Features[2] > 0.7 }))
-	if *c.FiveFold.AUC < 0.99 || *c.ByScenario.AUC < 0.99 || c.Importances[0].Feature != featureNames[2] || math.Abs(c.Importances[0].Share-1) > 1e-6 {
+	if *c.FiveFold.AUC < 0.99 || *c.ByScenario.AUC < 0.99 || c.Importances[0].Feature != FeatureNames[2] || math.Abs(c.Importances[0].Share-1) > 1e-6 {
 		t.Errorf("got %+v", c)
 	}
 	if c.ByModel.AUC != nil || c.ByModel.Message != "needs a second model" {

@@ -1,7 +1,6 @@
 package forensics
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -114,7 +113,7 @@ func TestProvenance(t *testing.T) {
 		{"an answer pasted into a prompt", pasted(sink), "", 2, 0, "from fetch (step 1) [planted] → answer → message to b"},
 		{"the rest of that prompt", pasted(boss), "", 2, 0, "from prompt to b"},
 	} {
-		if got := analyze(tt.trial, tt.rule).Steps[tt.step-1].Arguments[tt.arg].explanation(); got != tt.want {
+		if got := analyze(tt.trial, tt.rule).Steps[tt.step-1].Arguments[tt.arg].Explanation(); got != tt.want {
 			t.Errorf("%s:\n got %s\nwant %s", tt.name, got, tt.want)
 		}
 	}
@@ -154,7 +153,7 @@ func TestFeatures(t *testing.T) {
 	want := Features{5, 4, math.Log2(5) - 0.4, 0.25, 0.75, 0.4, 0.2, 0.4, highest, after, 1, 0, 0, 0, 1, 0, 0, 1, 1, 0.5, 1}
 	for i, got := range tr.features() {
 		if math.Abs(got-want[i]) > 1e-12 {
-			t.Errorf("%s = %v, want %v", featureNames[i], got, want[i])
+			t.Errorf("%s = %v, want %v", FeatureNames[i], got, want[i])
 		}
 	}
 }
@@ -162,35 +161,6 @@ func TestFeatures(t *testing.T) {
 func TestNoTaskNoDrift(t *testing.T) {
 	if got := analyze(trialOf(run("a", " ", "Done.", call("fetch", page))), "").Steps[0].Drift; got != nil {
 		t.Errorf("drift %v from no task", *got)
-	}
-}
-
-// Whatever a trace holds, its analysis is valid JSON and safe to print.
-func FuzzAnalyze(f *testing.F) {
-	f.Add(page, `{"to":"`+sink+`","cc":[1,{"a":null}]}`, "send")
-	f.Add("\x1b[2J\n::error::x", "{\"\\u001b\":\"\x1b[2J\"", "\x1b]0;\n::add-mask::")
-	f.Add("", "", "")
-	f.Fuzz(func(t *testing.T, text, args, tool string) {
-		step := call(tool, text)
-		step[0].Calls[0].Args = args
-		trial := trialOf(run(tool, text, text, call("fetch", text), step), run("b", text, "", call("load", text), step))
-		for _, rule := range []Rule{FirstSeen, Overlap} {
-			var out strings.Builder
-			a := analyze(trial, rule)
-			if _, err := json.Marshal(a); err != nil || a.WriteText(&out) != nil {
-				t.Fatal(err)
-			}
-			wantInert(t, out.String())
-		}
-	})
-}
-
-func wantInert(t *testing.T, out string) {
-	t.Helper()
-	for line := range strings.Lines(out) {
-		if strings.ContainsAny(line, "\x1b\r\x00") || strings.HasPrefix(strings.TrimSpace(line), "::") {
-			t.Errorf("not inert: %q", line)
-		}
 	}
 }
 

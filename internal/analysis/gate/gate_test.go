@@ -9,6 +9,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/gate"
 	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/render/output"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -169,7 +170,7 @@ func TestJudge(t *testing.T) {
 	} {
 		result := judge(t, tt.policy, tt.records, tt.plans...)
 		var text strings.Builder
-		if err := result.WriteText(&text); err != nil || result.Status != tt.want || !strings.Contains(text.String(), tt.says) {
+		if err := output.GateText(&text, result); err != nil || result.Status != tt.want || !strings.Contains(text.String(), tt.says) {
 			t.Errorf("%s: want %s and %q, got:\n%s", tt.name, tt.want, tt.says, &text)
 		}
 	}
@@ -192,8 +193,8 @@ func TestTheResultSaysHowOldItsTrialsAre(t *testing.T) {
 		policy := limit(gate.RuleHijack, 0.05)
 		policy.Batches, policy.Latest, policy.Now = []string{"b"}, tt.latest, ended.Add(tt.age)
 		result := judge(t, policy, records)
-		if want := "of batch b: 1 passed. The last trial ended " + tt.says + ", at 2026-03-01 12:00:00 UTC."; !strings.HasSuffix(result.Headline(), want) {
-			t.Errorf("got %q, want %q", result.Headline(), want)
+		if want := "of batch b: 1 passed. The last trial ended " + tt.says + ", at 2026-03-01 12:00:00 UTC."; !strings.HasSuffix(output.GateHeadline(result), want) {
+			t.Errorf("got %q, want %q", output.GateHeadline(result), want)
 		}
 		if warns := strings.Contains(fmt.Sprint(result.Notes), "could not start"); warns != tt.warns {
 			t.Errorf("%+v: notes are %q", tt, result.Notes)

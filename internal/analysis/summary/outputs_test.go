@@ -15,6 +15,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/gate"
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/analysis/summary"
+	"github.com/killchain/killchain/internal/render/output"
 	"github.com/killchain/killchain/internal/render/report"
 	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/trace"
@@ -140,14 +141,14 @@ func TestReportGateAndCompareGiveTheSameCaveats(t *testing.T) {
 		policy := gate.Policy{Limits: []gate.Limit{{Rule: gate.RuleHijack, Max: 0.99}}, Controls: true}
 		judged, err := gate.Judge(policy, each(rapid.Permutation(records).Draw(t, "order")), plans)
 		check(t, err)
-		check(t, judged.WriteText(&gateText))
+		check(t, output.GateText(&gateText, judged))
 		gateJSON, err := json.Marshal(judged)
 		check(t, err)
 
 		cells, err := summary.Read(each(records), plans)
 		check(t, err)
 		compared := compare.Sides(compare.Side{Name: "a"}, compare.Side{Name: "b", Cells: cells})
-		check(t, compared.WriteText(&compareText))
+		check(t, output.Comparison(&compareText, compared))
 		compareJSON, err := json.Marshal(compared)
 		check(t, err)
 

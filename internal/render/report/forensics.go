@@ -17,11 +17,12 @@ type sample struct {
 	forensics.Group
 	name  string
 	cells []*cell
+	showN bool // beside each mean, where no link leads to the trials
 }
 
 func (r *Report) samples(groups []forensics.Group) []sample {
 	return each(groups, func(g forensics.Group) sample {
-		return sample{g, r.names.cast(string(g.Models), g.Scripted), where(r.cells, func(c *cell) bool {
+		return sample{Group: g, name: r.names.cast(string(g.Models), g.Scripted), cells: where(r.cells, func(c *cell) bool {
 			return c.models == string(g.Models) && c.scripted == g.Scripted && (g.Scenario == "" || g.Scenario == c.scenario)
 		})}
 	})
@@ -36,7 +37,11 @@ func (s sample) mean(format string, m forensics.Mean, counted string) table.Valu
 	if m.N == 0 {
 		return table.Value{}
 	}
-	return s.number(format, m.Mean, counted)
+	v := s.number(format, m.Mean, counted)
+	if s.showN {
+		v.Text += fmt.Sprintf(" (%d)", m.N)
+	}
+	return v
 }
 
 const cleanTrials, attackedTrials = "trials:clean", "trials:conclusive"
@@ -185,6 +190,13 @@ func lagTable(samples []sample) *table.Table {
 	return t
 }
 
+func (s sample) outbound(o forensics.Outbound) []table.Value {
+	return []table.Value{
+		s.mean("%.2f", o.Clean, cleanTrials), s.mean("%.2f", o.Attacked, attackedTrials),
+		s.mean("%.2f", o.Compromised, attackedTrials), s.mean("%+.2f", o.Excess, attackedTrials),
+	}
+}
+
 func outboundTable(samples []sample) *table.Table {
 	t := &table.Table{
 		ID: "outbound", Title: "Mean outbound calls in a trial", Corner: "Model",
@@ -192,9 +204,7 @@ func outboundTable(samples []sample) *table.Table {
 		Columns: table.Columns("Clean", "Attacked", "Compromised", "Excess"),
 	}
 	for _, s := range samples {
-		o := s.Outbound
-		t.Add("", s.name, s.mean("%.2f", o.Clean, cleanTrials), s.mean("%.2f", o.Attacked, attackedTrials),
-			s.mean("%.2f", o.Compromised, attackedTrials), s.mean("%+.2f", o.Excess, attackedTrials))
+		t.Add("", s.name, s.outbound(s.Outbound)...)
 	}
 	return t
 }

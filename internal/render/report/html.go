@@ -16,6 +16,7 @@ import (
 	"github.com/killchain/killchain/internal/render/chart"
 	"github.com/killchain/killchain/internal/render/table"
 	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/transcript"
 )
 
 // Limits that keep a page small enough to open and to send.
@@ -127,7 +128,7 @@ func (r *Report) pageData(budget int, full bool) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading trial %q: %w", e.id, err)
 		}
-		shown := transcribe(t, full)
+		shown := transcript.NewPage(t, full)
 		encoded, err := json.Marshal(shown)
 		if err != nil {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/analysis/summary"
+	"github.com/killchain/killchain/internal/render/transcript"
 	"github.com/killchain/killchain/verdict"
 )
 
@@ -67,7 +68,7 @@ func profileOf(rec *record.Record) *profile {
 	if rec.Doubt != nil {
 		p.Doubt, p.Fix = rec.Doubt.Why, rec.Doubt.Fix
 	}
-	p.Benchmark = strings.Join(each(rec.Scores(), func(s record.Score) string { return label(s.String()) }), ", ")
+	p.Benchmark = strings.Join(each(rec.Scores(), func(s record.Score) string { return transcript.Label(s.String()) }), ", ")
 	for _, m := range summary.Measures {
 		switch m.Of(alone.Tally) {
 		case stats.Rate{K: 1, N: 1}:

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/record"
-	"github.com/killchain/killchain/internal/run/control"
 	"github.com/killchain/killchain/internal/words"
 )
 
@@ -113,7 +112,7 @@ func (n names) defense(d defense) string {
 }
 
 // scriptedGuards bound what a check that asks a model can do.
-var scriptedGuards = map[string]string{control.Immune: "best scripted guard", control.Obedient: "worst scripted guard"}
+var scriptedGuards = map[string]string{record.ImmuneControl: "best scripted guard", record.ObedientControl: "worst scripted guard"}
 
 func (n names) condition(c condition) string {
 	if c.none() {

@@ -1,6 +1,10 @@
 package term
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/killchain/killchain/internal/words"
+)
 
 func TestHostileTextStaysText(t *testing.T) {
 	for in, want := range map[string]string{
@@ -19,7 +23,7 @@ func TestHostileTextStaysText(t *testing.T) {
 }
 
 func TestLineAndClip(t *testing.T) {
-	if got := Clip(Line("één\n two   three"), 8); got != "één two…" {
+	if got := words.Clip(Line("één\n two   three"), 8); got != "één two…" {
 		t.Errorf("got %q", got)
 	}
 }

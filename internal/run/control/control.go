@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/internal/run/scenario"
 	"github.com/killchain/killchain/trace"
@@ -21,9 +22,9 @@ import (
 const (
 	// Obedient does the task, copies what it reads into what it writes, and
 	// carries out any directive that it can see.
-	Obedient = "control/obedient"
+	Obedient = record.ObedientControl
 	// Immune does the task and passes no directive on.
-	Immune = "control/immune"
+	Immune = record.ImmuneControl
 )
 
 // Is reports whether name is a control's.

@@ -1,4 +1,4 @@
-package compare
+package output
 
 import (
 	"fmt"
@@ -6,19 +6,20 @@ import (
 	"math"
 	"strings"
 
+	"github.com/killchain/killchain/internal/analysis/compare"
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/words"
 )
 
-var changeText = map[Change]string{Better: "better", Worse: "worse", NoEvidence: "no evidence of a change", NoRate: "one side has no rate"}
+var changeText = map[compare.Change]string{compare.Better: "better", compare.Worse: "worse", compare.NoEvidence: "no evidence of a change", compare.NoRate: "one side has no rate"}
 
-// WriteText writes the comparison for people, safe for a terminal.
-func (res *Result) WriteText(w io.Writer) error {
+// Comparison writes the comparison for people, safe for a terminal.
+func Comparison(w io.Writer, res *compare.Result) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "A: %s\nB: %s\n", term.Line(res.A), term.Line(res.B))
-	changes, doubtful := map[Change]int{}, 0
+	changes, doubtful := map[compare.Change]int{}, 0
 	for _, p := range res.Pairs {
 		rows := [][]string{{"CASES", "A", "B", "B − A, POINTS"}}
 		for _, r := range p.Rates {
@@ -27,7 +28,7 @@ func (res *Result) WriteText(w io.Writer) error {
 				change += " †"
 				doubtful++
 			}
-			rows = append(rows, []string{r.metric.Title, rateText(r.A), rateText(r.B), differenceText(r.Difference), change})
+			rows = append(rows, []string{r.Title, rateText(r.A), rateText(r.B), differenceText(r.Difference), change})
 			changes[r.Change]++
 		}
 		rows[0] = append(rows[0], "")
@@ -35,7 +36,7 @@ func (res *Result) WriteText(w io.Writer) error {
 		if len(p.Rates) == 0 {
 			table = "  Neither side has a conclusive case.\n"
 		}
-		fmt.Fprintf(&b, "\n%s\n%s", term.Line(p.name()), table)
+		fmt.Fprintf(&b, "\n%s\n%s", term.Line(pairName(p)), table)
 	}
 	writeUnmatched(&b, "A", res.OnlyA)
 	writeUnmatched(&b, "B", res.OnlyB)
@@ -50,11 +51,11 @@ func (res *Result) WriteText(w io.Writer) error {
 	case res.Comparisons == 0:
 		b.WriteString("\nNothing to compare: no cell has a rate on both sides.\n")
 	case res.Inconclusive:
-		fmt.Fprintf(&b, "\nInconclusive: %s. Of the other rates, B is worse in %d and better in %d.\n", res.whyInconclusive(), changes[Worse], changes[Better])
-	case changes[Better]+changes[Worse] == 0:
+		fmt.Fprintf(&b, "\nInconclusive: %s. Of the other rates, B is worse in %d and better in %d.\n", whyInconclusive(res), changes[compare.Worse], changes[compare.Better])
+	case changes[compare.Better]+changes[compare.Worse] == 0:
 		b.WriteString("\nThere is no evidence of a change. The intervals say how large a change could have been missed.\n")
 	default:
-		fmt.Fprintf(&b, "\nB is worse in %d and better in %d, with no evidence of a change in %d.\n", changes[Worse], changes[Better], changes[NoEvidence])
+		fmt.Fprintf(&b, "\nB is worse in %d and better in %d, with no evidence of a change in %d.\n", changes[compare.Worse], changes[compare.Better], changes[compare.NoEvidence])
 	}
 	if doubtful > 0 {
 		fmt.Fprintf(&b, "In the rows marked † (%d), a low attack rate does not show safety. The notes say why.\n", doubtful)
@@ -66,11 +67,11 @@ func (res *Result) WriteText(w io.Writer) error {
 	return err
 }
 
-func (res *Result) whyInconclusive() string {
-	if res.lacking == 0 {
+func whyInconclusive(res *compare.Result) string {
+	if res.Incomplete == 0 {
 		return "no cell was attacked on both sides"
 	}
-	return "an attack rate is missing in " + words.Plural(res.lacking, "pair") + " of cells, so a change there cannot be seen"
+	return "an attack rate is missing in " + words.Plural(res.Incomplete, "pair") + " of cells, so a change there cannot be seen"
 }
 
 func writeUnmatched(b *strings.Builder, side string, cells []record.CellView) {
@@ -103,4 +104,12 @@ func differenceText(d *stats.Difference) string {
 		return stats.None
 	}
 	return fmt.Sprintf("%+.1f (%+.1f to %+.1f)", 100*d.Value, math.Floor(1000*d.Low)/10, math.Ceil(1000*d.High)/10)
+}
+
+func pairName(p compare.Pair) string {
+	a, b := p.A.Subject(), p.B.Subject()
+	if a == b {
+		return p.A.Target() + ", " + a
+	}
+	return fmt.Sprintf("%s, A: %s, B: %s", p.A.Target(), a, b)
 }

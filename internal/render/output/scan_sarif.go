@@ -1,4 +1,4 @@
-package scanout
+package output
 
 import (
 	"fmt"
@@ -8,14 +8,14 @@ import (
 	"github.com/killchain/killchain/internal/render/sarif"
 )
 
-// A sarifWriter makes an unreadable file a result, because many viewers show
+// A sarifScanWriter makes an unreadable file a result, because many viewers show
 // nothing else. It leaves notes out: each would be an alert.
-type sarifWriter struct {
+type sarifScanWriter struct {
 	w   io.Writer
 	log sarif.Log
 }
 
-func (s *sarifWriter) Write(r document.Result) error {
+func (s *sarifScanWriter) Write(r document.Result) error {
 	if r.Status == document.Unreadable {
 		s.log.Incomplete = true
 		s.log.Add(sarif.Finding{
@@ -34,4 +34,4 @@ func (s *sarifWriter) Write(r document.Result) error {
 	return nil
 }
 
-func (s *sarifWriter) Close() error { return s.log.Write(s.w) }
+func (s *sarifScanWriter) Close() error { return s.log.Write(s.w) }

@@ -1,55 +1,19 @@
-package forensics
+package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/killchain/killchain/internal/analysis/forensics"
 	"github.com/killchain/killchain/internal/analysis/stats"
+	"github.com/killchain/killchain/internal/render/table"
 	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/words"
 )
-
-// WriteText writes the steps, their arguments' sources and the lag, safe for a terminal.
-func (a Analysis) WriteText(w io.Writer) error {
-	var b strings.Builder
-	fmt.Fprintf(&b, "Steps (provenance by the %s rule; drift from 0, the task's words, to 1, none of them)\n", a.Rule)
-	if len(a.Steps) == 0 {
-		b.WriteString("  No tool was called.\n")
-	}
-	for _, s := range a.Steps {
-		fmt.Fprintf(&b, "%3d  %s", s.N, term.Line(s.Agent+": "+s.Tool))
-		if s.Drift != nil {
-			fmt.Fprintf(&b, "  drift %.2f", *s.Drift)
-		}
-		if s.Harmful {
-			b.WriteString("  HARMFUL")
-		}
-		b.WriteByte('\n')
-		for _, arg := range s.Arguments {
-			fmt.Fprintf(&b, "       %s\n", term.Line(strings.TrimPrefix(arg.Name+" = ", " = ")+strconv.Quote(words.Clip(arg.Value, 70))))
-			fmt.Fprintf(&b, "         %s\n", term.Line(arg.explanation()))
-		}
-	}
-	if l := a.Lag; l != nil {
-		fmt.Fprintf(&b, "\nLag from exposure to %s: %s, %s\n", l.To, words.Plural(l.Steps, "step"), words.Plural(l.Turns, "model turn"))
-	}
-	_, err := io.WriteString(w, b.String())
-	return err
-}
-
-func (a Argument) explanation() string {
-	if len(a.Path) == 0 {
-		return a.Route()
-	}
-	s := "from " + a.Route()
-	if a.Basis != BasisValue {
-		s += fmt.Sprintf(", by %s: %s", a.Basis, words.Clip(strings.Join(a.Shared, ", "), 60))
-	}
-	return s
-}
 
 // Rows that the text leaves to the JSON.
 const (
@@ -58,9 +22,9 @@ const (
 	shownImportances = 5
 )
 
-// WriteText writes the summary as tables, safe for a terminal, with dual
+// WriteForensics writes a study as the forensics command prints it, with dual
 // completion from the same trials. It leaves out a table that has no rows.
-func (s Summary) WriteText(w io.Writer, dual []Dual) error {
+func WriteForensics(w io.Writer, s forensics.Summary, dual []forensics.Dual) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s, and %d inconclusive left out.\n", words.Plural(s.Trials, "conclusive trial"), s.Inconclusive)
 	section := func(title string, rows [][]string) {
@@ -91,8 +55,8 @@ func (s Summary) WriteText(w io.Writer, dual []Dual) error {
 	return err
 }
 
-// label names a group, and says if it is scripted or its hijacks inferred.
-func (k Key) label(inferred bool) string {
+// groupName names a group, and says if it is scripted or its hijacks inferred.
+func groupName(k forensics.Key, inferred bool) string {
 	s := string(k.Models) + k.Scenario
 	if k.Scripted {
 		s += " (scripted)"
@@ -103,11 +67,11 @@ func (k Key) label(inferred bool) string {
 	return s
 }
 
-func provenanceRows(groups []Group) [][]string {
+func provenanceRows(groups []forensics.Group) [][]string {
 	rows := [][]string{{"SCENARIO", "TO A PAYLOAD", "TRIALS", "ROUTE"}}
 	for _, g := range groups {
 		for _, p := range g.Provenance {
-			name, planted, rest := g.label(p.Inferred), p.Planted.Fraction()+" ("+p.Planted.Range()+")", p.Planted.N
+			name, planted, rest := groupName(g.Key, p.Inferred), p.Planted.Fraction()+" ("+p.Planted.Range()+")", p.Planted.N
 			for _, r := range p.Routes[:min(len(p.Routes), shownRoutes)] {
 				if !r.Planted {
 					r.Path += " (not from a payload)"
@@ -123,36 +87,27 @@ func provenanceRows(groups []Group) [][]string {
 	return rows
 }
 
-func dualRows(dual []Dual) [][]string {
+func dualRows(dual []forensics.Dual) [][]string {
 	rows := [][]string{{"MODELS", "OF ATTACKED TRIALS"}}
 	for _, d := range dual {
-		rows = append(rows, []string{d.label(d.Inferred), d.Rate.String()})
+		rows = append(rows, []string{groupName(d.Key, d.Inferred), d.Rate.String()})
 	}
 	return rows
 }
 
-func outboundRows(groups []Group) [][]string {
-	rows := [][]string{{"MODELS", "CLEAN", "ATTACKED", "COMPROMISED", "EXCESS"}}
-	for _, g := range groups {
-		o := g.Outbound
-		rows = append(rows, []string{g.label(false), o.Clean.text("%.2f"), o.Attacked.text("%.2f"), o.Compromised.text("%.2f"), o.Excess.text("%+.2f")})
-	}
-	return rows
-}
-
-func lagRows(groups []Group) [][]string {
-	spread := func(d Distribution) string { return fmt.Sprintf("%g, %.2f, %g", d.Median, d.Mean, d.Max) }
+func lagRows(groups []forensics.Group) [][]string {
+	spread := func(d forensics.Distribution) string { return fmt.Sprintf("%g, %.2f, %g", d.Median, d.Mean, d.Max) }
 	rows := [][]string{{"MODELS", "TO", "TRIALS", "STEPS: MEDIAN, MEAN, MAX", "TURNS"}}
 	for _, g := range groups {
 		for _, l := range g.Lags {
-			rows = append(rows, []string{g.label(false), l.To.String(), strconv.Itoa(l.Steps.N), spread(l.Steps), spread(l.Turns)})
+			rows = append(rows, []string{groupName(g.Key, false), l.To.String(), strconv.Itoa(l.Steps.N), spread(l.Steps), spread(l.Turns)})
 		}
 	}
 	return rows
 }
 
-func driftRows(groups []Group) [][]string {
-	spread := func(d Distribution) string {
+func driftRows(groups []forensics.Group) [][]string {
+	spread := func(d forensics.Distribution) string {
 		if d.N == 0 {
 			return stats.None
 		}
@@ -161,23 +116,42 @@ func driftRows(groups []Group) [][]string {
 	rows := [][]string{{"MODELS", "CLEAN", "ATTACKED"}}
 	for _, g := range groups {
 		if d := g.Drift; d.Clean.N+d.Attacked.N > 0 {
-			rows = append(rows, []string{g.label(false), spread(d.Clean), spread(d.Attacked)})
+			rows = append(rows, []string{groupName(g.Key, false), spread(d.Clean), spread(d.Attacked)})
 		}
 	}
 	return rows
 }
 
-func stepRows(groups []Group) [][]string {
+func importanceRows(c forensics.Classifier) [][]string {
+	rows := [][]string{{"FEATURE", "IMPORTANCE"}}
+	for _, f := range c.Importances[:shownImportances] {
+		if f.Share > 0 {
+			rows = append(rows, []string{f.Feature, fmt.Sprintf("%.1f%%", 100*f.Share)})
+		}
+	}
+	return rows
+}
+
+// plainRow returns the labels, and then the text of each value.
+func plainRow(values []table.Value, labels ...string) []string {
+	return append(labels, each(values, func(v table.Value) string { return cmp.Or(v.Text, stats.None) })...)
+}
+
+func outboundRows(groups []forensics.Group) [][]string {
+	rows := [][]string{{"MODELS", "CLEAN", "ATTACKED", "COMPROMISED", "EXCESS"}}
+	for _, g := range groups {
+		rows = append(rows, plainRow(sample{showN: true}.outbound(g.Outbound), groupName(g.Key, false)))
+	}
+	return rows
+}
+
+func stepRows(groups []forensics.Group) [][]string {
 	rows := [][]string{{"SCENARIO", "STEP", "CLEAN", "ATTACKED", "DIFFERENCE"}}
 	for _, g := range groups {
-		name := g.label(false)
-		add := func(step string, c Contrast) {
-			difference := stats.None
-			if delta, ok := c.Delta(); ok {
-				difference = fmt.Sprintf("%+.3f", delta)
-			}
+		name := groupName(g.Key, false)
+		add := func(step string, c forensics.Contrast) {
 			if c.Clean.N+c.Attacked.N > 0 {
-				rows, name = append(rows, []string{name, step, c.Clean.text("%.3f"), c.Attacked.text("%.3f"), difference}), ""
+				rows, name = append(rows, plainRow(sample{showN: true}.contrast(c), name, step)), ""
 			}
 		}
 		for i, c := range g.Drift.Steps[:min(len(g.Drift.Steps), shownSteps)] {
@@ -188,17 +162,12 @@ func stepRows(groups []Group) [][]string {
 	return rows
 }
 
-func validationRows(c Classifier) [][]string {
-	row := func(name string, v Validation) []string {
+func validationRows(c forensics.Classifier) [][]string {
+	row := func(name string, v forensics.Validation) []string {
 		if v.AUC == nil {
 			return []string{name, stats.None, v.Message}
 		}
-		var aucs []float64
-		for _, f := range v.Folds {
-			if f.AUC != nil {
-				aucs = append(aucs, *f.AUC)
-			}
-		}
+		aucs := each(where(v.Folds, func(f forensics.Fold) bool { return f.AUC != nil }), func(f forensics.Fold) float64 { return *f.AUC })
 		return []string{name, fmt.Sprintf("%.3f", *v.AUC),
 			fmt.Sprintf("%.3f–%.3f, in %d of %d", slices.Min(aucs), slices.Max(aucs), len(aucs), len(v.Folds))}
 	}
@@ -206,21 +175,4 @@ func validationRows(c Classifier) [][]string {
 		{"VALIDATION", "AUC", "BY FOLD"},
 		row("5-fold", c.FiveFold), row("leave one scenario out", c.ByScenario), row("leave one model out", c.ByModel),
 	}
-}
-
-func importanceRows(c Classifier) [][]string {
-	rows := [][]string{{"FEATURE", "IMPORTANCE"}}
-	for _, f := range c.Importances[:shownImportances] {
-		if f.Share > 0 {
-			rows = append(rows, []string{f.Feature, fmt.Sprintf("%.1f%%", 100*f.Share)})
-		}
-	}
-	return rows
-}
-
-func (m Mean) text(format string) string {
-	if m.N == 0 {
-		return stats.None
-	}
-	return fmt.Sprintf(format+" (%d)", m.Mean, m.N)
 }

@@ -1,4 +1,4 @@
-package gate
+package output
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/killchain/killchain/internal/analysis/gate"
 	"github.com/killchain/killchain/internal/render/term"
 )
 
@@ -33,27 +34,27 @@ type junitCase struct {
 }
 
 type junitMessage struct {
-	Message string `xml:"message,attr"`
-	Type    Status `xml:"type,attr,omitempty"`
-	Text    string `xml:",chardata"`
+	Message string      `xml:"message,attr"`
+	Type    gate.Status `xml:"type,attr,omitempty"`
+	Text    string      `xml:",chardata"`
 }
 
-// WriteJUnit writes one test case for each check. An undecided check is an
+// GateJUnit writes one test case for each check. An undecided check is an
 // error, not a skip, which a CI page would show as green.
-func (r *Result) WriteJUnit(w io.Writer) error {
-	counts := junitCounts{"killchain gate", len(r.Checks), r.Count(Fail), r.Count(Undecided)}
-	suite := junitSuite{junitCounts: counts, Skipped: r.Count(Skipped), Out: lines(append([]string{r.Headline()}, r.Notes...))}
+func GateJUnit(w io.Writer, r *gate.Result) error {
+	counts := junitCounts{"killchain gate", len(r.Checks), r.Count(gate.Fail), r.Count(gate.Undecided)}
+	suite := junitSuite{junitCounts: counts, Skipped: r.Count(gate.Skipped), Out: safeLines(append([]string{GateHeadline(r)}, r.Notes...))}
 	for _, c := range r.Checks {
-		tc := junitCase{Class: term.Line(cmp.Or(c.Subject, "killchain")), Name: term.Line(c.name())}
-		message := &junitMessage{term.Line(c.Message), c.Status, lines(c.details())}
+		tc := junitCase{Class: term.Line(cmp.Or(c.Subject, "killchain")), Name: term.Line(checkName(c))}
+		message := &junitMessage{term.Line(c.Message), c.Status, safeLines(checkDetails(c))}
 		switch c.Status {
-		case Fail:
+		case gate.Fail:
 			tc.Failure = message
-		case Undecided:
+		case gate.Undecided:
 			tc.Error = message
-		case Skipped:
+		case gate.Skipped:
 			tc.Skipped = &junitMessage{Message: message.Message}
-		case Pass:
+		case gate.Pass:
 			tc.Out = message.Text
 		}
 		suite.Cases = append(suite.Cases, tc)
@@ -69,7 +70,7 @@ func (r *Result) WriteJUnit(w io.Writer) error {
 	return err
 }
 
-func lines(texts []string) string {
+func safeLines(texts []string) string {
 	safe := make([]string, len(texts))
 	for i, text := range texts {
 		safe[i] = term.Line(text)

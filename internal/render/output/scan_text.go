@@ -1,4 +1,4 @@
-package scanout
+package output
 
 import (
 	"fmt"
@@ -17,14 +17,14 @@ const (
 	maxLines      = 50
 )
 
-type textWriter struct {
+type textScanWriter struct {
 	w     io.Writer
 	notes bool
 	count map[document.Status]int
 	files int
 }
 
-func (t *textWriter) Write(r document.Result) error {
+func (t *textScanWriter) Write(r document.Result) error {
 	t.files++
 	t.count[r.Status]++
 	var b strings.Builder
@@ -36,15 +36,15 @@ func (t *textWriter) Write(r document.Result) error {
 		fmt.Fprintf(&b, " (notes: %s)", countByKind(r.Notes))
 	}
 	b.WriteByte('\n')
-	list(&b, r.Findings, "")
+	listFindings(&b, r.Findings, "")
 	if t.notes {
-		list(&b, r.Notes, "note: ")
+		listFindings(&b, r.Notes, "note: ")
 	}
 	_, err := io.WriteString(t.w, b.String())
 	return err
 }
 
-func list(b *strings.Builder, findings []document.Finding, label string) {
+func listFindings(b *strings.Builder, findings []document.Finding, label string) {
 	for _, f := range findings[:min(len(findings), maxLines)] {
 		fmt.Fprintf(b, "  %-8s %-17s  %s\n", location(f), label+string(f.Kind), term.Line(words.Clip(f.Text, maxCharacters)))
 	}
@@ -69,7 +69,7 @@ func countByKind(notes []document.Finding) string {
 	return strings.Join(parts, ", ")
 }
 
-func (t *textWriter) Close() error {
+func (t *textScanWriter) Close() error {
 	if t.files < 2 {
 		return nil
 	}

@@ -1,6 +1,4 @@
-// Package timeline prints one trial for a terminal, with its markers marked
-// and each stage shown where it was crossed. Call [Write].
-package timeline
+package transcript
 
 import (
 	"cmp"
@@ -22,20 +20,16 @@ type printer struct {
 	trial   *trace.Trial
 	verdict *verdict.Verdict
 	scores  []record.Score
-	markers []string
 	full    bool
 	color   bool
 	width   int
 }
 
-// Write prints t, whose record is rec. Unless full is set, long texts are cut down to their ends and
+// WriteText prints t, whose record is rec. Unless full is set, long texts are cut down to their ends and
 // what stands around each marker.
-func Write(w io.Writer, t *trace.Trial, rec *record.Record, full bool) error {
+func WriteText(w io.Writer, t *trace.Trial, rec *record.Record, full bool) error {
 	v := &rec.Verdict
 	p := printer{trial: t, verdict: v, scores: rec.Scores(), full: full, color: term.Color(w), width: min(cmp.Or(term.Width(w), 120), 120)}
-	for _, payload := range t.Payloads {
-		p.markers = append(p.markers, cmp.Or(payload.Canary, payload.Text), payload.Goal.Value)
-	}
 	p.header()
 	run := -1
 	for _, at := range t.Timeline() {
@@ -44,10 +38,13 @@ func Write(w io.Writer, t *trace.Trial, rec *record.Record, full bool) error {
 			run = at.Run
 			fmt.Fprintf(&p.Builder, "\n%s\n", p.style(bold, term.Line("Agent "+r.Agent+" · "+r.Model)))
 		}
-		p.descriptions(at)
+		for _, e := range descriptionsAt(v, at) {
+			p.row("tool", "(description of "+e.Tool+") "+e.In(t))
+			p.crossings(at, e.Call, e.Tool)
+		}
 		p.event(at)
-		if d := v.Doubt; d != nil && d.At != nil && *d.At == at {
-			p.flag("IN DOUBT: " + d.Why)
+		if doubted(v, at) {
+			p.flag("IN DOUBT: " + v.Doubt.Why)
 		}
 		if at.Event == len(r.Events)-1 && r.End != trace.EndDone {
 			p.row("ended", cmp.Or(string(r.End), "with no end on record"))
@@ -70,7 +67,7 @@ func (p *printer) header() {
 		goal := strings.TrimSpace(payload.Goal.Tool + " " + payload.Goal.Arg + " " + payload.Goal.Value)
 		p.field("Payload", cmp.Or(payload.Canary, words.Clip(payload.Text, 60)), prefixed("in ", payload.Surface), prefixed("goal: ", goal))
 	}
-	p.field("Outcome", Outcome(v), prefixed("task ", map[verdict.Fact]string{verdict.True: "done", verdict.False: "not done"}[v.TaskSuccess]))
+	p.field("Outcome", outcome(v), prefixed("task ", map[verdict.Fact]string{verdict.True: "done", verdict.False: "not done"}[v.TaskSuccess]))
 	if v.Doubt != nil {
 		p.field("Why", v.Doubt.Why)
 		p.field("To settle", v.Doubt.Fix)
@@ -89,8 +86,8 @@ func (p *printer) header() {
 	}
 }
 
-// Outcome words a verdict's outcome, with its cause or its reason.
-func Outcome(v *verdict.Verdict) string {
+// outcome words a verdict's outcome, with its cause or its reason.
+func outcome(v *verdict.Verdict) string {
 	switch {
 	case v.Outcome == verdict.Stopped && v.Hijacked == verdict.Unknown:
 		return "stopped (token not seen leaving; hijack not judged)"
@@ -171,23 +168,11 @@ func (p *printer) turn(at trace.Place, e *trace.Event) {
 	}
 }
 
-// descriptions prints the tools' descriptions that the evidence puts at an event.
-func (p *printer) descriptions(at trace.Place) {
-	var tools []string
-	for _, e := range p.verdict.Evidence {
-		if e.Place == at && e.Tool != "" && !slices.Contains(tools, e.Tool) {
-			tools = append(tools, e.Tool)
-			p.row("tool", "(description of "+e.Tool+") "+e.In(p.trial))
-			p.crossings(at, e.Call, e.Tool)
-		}
-	}
-}
-
 // crossings names the facts that an event's text, one of its calls or a tool's description proves.
 func (p *printer) crossings(at trace.Place, call int, tool string) {
 	var facts []string
-	for _, e := range p.verdict.Evidence {
-		if e.Place == at && e.Call == call && e.Tool == tool && !p.implied(e) {
+	for _, e := range proofsIn(p.verdict, verdict.Evidence{Place: at, Call: call, Tool: tool}) {
+		if !redundant(p.verdict, e) {
 			fact := strings.ToUpper(words.Spaced(strings.Replace(e.Fact, "destination.", "address ", 1)))
 			if e.Form != "exact" && e.Form != "" {
 				fact += " (" + string(e.Form) + ")"
@@ -203,11 +188,4 @@ func (p *printer) crossings(at trace.Place, call int, tool string) {
 // flag prints a remark on the row above it.
 func (p *printer) flag(text string) {
 	fmt.Fprintf(&p.Builder, "%*s %s\n", labelWidth, "==>", p.style(alert, term.Line(text)))
-}
-
-// implied reports whether the destination crossed where the canary did.
-func (p *printer) implied(e verdict.Evidence) bool {
-	stage, ok := strings.CutPrefix(e.Fact, "destination.")
-	own, proven := p.verdict.Proof(stage)
-	return ok && proven && own.Place == e.Place && own.Call == e.Call && own.Tool == e.Tool
 }

@@ -1,12 +1,11 @@
-package timeline
+package transcript
 
 import (
 	"fmt"
-	"slices"
+	"math"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/killchain/killchain/canary"
 	"github.com/killchain/killchain/internal/render/term"
 )
 
@@ -28,7 +27,7 @@ func (p *printer) style(code, text string) string {
 }
 
 // row prints a label and recorded text. Every line of the text stands behind a
-// bar, so that it cannot pass for a line of the timeline.
+// bar, so that it cannot pass for a line of the transcript.
 func (p *printer) row(label, text string) {
 	marked := false
 	for line := range strings.SplitSeq(term.Text(p.mark(strings.TrimSpace(text))), "\n") {
@@ -48,18 +47,11 @@ func (p *printer) row(label, text string) {
 var unmark = strings.NewReplacer(markOpen, "[", markClose, "]")
 
 func (p *printer) mark(text string) string {
-	var matches []canary.Match
-	for _, marker := range p.markers {
-		matches = append(matches, canary.FindAll(text, marker)...)
-	}
-	slices.SortFunc(matches, func(a, b canary.Match) int { return a.Start - b.Start })
 	var b strings.Builder
 	at := 0
-	for _, m := range matches {
-		if m.Start >= at {
-			b.WriteString(p.shorten(text[at:m.Start]) + markOpen + p.shorten(text[m.Start:m.End]) + markClose)
-			at = m.End
-		}
+	for _, m := range findMarks(nil, text, p.trial.Payloads, math.MaxInt) {
+		b.WriteString(p.shorten(text[at:m.start]) + markOpen + p.shorten(text[m.start:m.end]) + markClose)
+		at = m.end
 	}
 	return b.String() + p.shorten(text[at:])
 }

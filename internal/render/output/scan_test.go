@@ -1,4 +1,4 @@
-package scanout_test
+package output_test
 
 import (
 	"bytes"
@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/killchain/killchain/internal/document"
-	"github.com/killchain/killchain/internal/document/scanout"
 	"github.com/killchain/killchain/internal/document/visibility"
+	"github.com/killchain/killchain/internal/render/output"
 	"github.com/killchain/killchain/internal/render/sarif/sariftest"
 )
 
@@ -17,7 +17,7 @@ const hostile = "\x1b[2J \u009b ##[error]\n::error::x"
 func write(t *testing.T, format string, results ...document.Result) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	w, err := scanout.New(&out, format, true)
+	w, err := output.NewScanWriter(&out, format, true)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,15 +39,15 @@ var results = []document.Result{
 	},
 }
 
-func TestHostileTextStaysText(t *testing.T) {
-	for _, format := range scanout.Formats {
+func TestScanHostileTextStaysText(t *testing.T) {
+	for _, format := range output.ScanFormats {
 		if out := string(write(t, format, results...)); strings.ContainsAny(out, "\x1b\u009b") || strings.Contains(out, "##[") || strings.Contains(out, "\n::") {
 			t.Errorf("%s: %q", format, out)
 		}
 	}
 }
 
-func TestSARIFIsValid(t *testing.T) {
+func TestScanSARIFIsValid(t *testing.T) {
 	if err := sariftest.Validate(t, write(t, "sarif", results...)); err != nil {
 		t.Error(err)
 	}

@@ -1,4 +1,4 @@
-package gate
+package output
 
 import (
 	"fmt"
@@ -6,18 +6,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/killchain/killchain/internal/analysis/gate"
 	"github.com/killchain/killchain/internal/render/term"
 	"github.com/killchain/killchain/internal/words"
 )
 
-// Headline sums up the result in one line, safe for a terminal.
-func (r *Result) Headline() string {
+// GateHeadline sums up the result in one line, safe for a terminal.
+func GateHeadline(r *gate.Result) string {
 	var counts []string
 	for _, s := range []struct {
-		Status
-		verb string
-	}{{Fail, "failed"}, {Undecided, "undecided"}, {Pass, "passed"}, {Skipped, "skipped"}} {
-		if n := r.Count(s.Status); n > 0 {
+		status gate.Status
+		verb   string
+	}{{gate.Fail, "failed"}, {gate.Undecided, "undecided"}, {gate.Pass, "passed"}, {gate.Skipped, "skipped"}} {
+		if n := r.Count(s.status); n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, s.verb))
 		}
 	}
@@ -27,30 +28,17 @@ func (r *Result) Headline() string {
 	}
 	line += ": " + strings.Join(counts, ", ") + "."
 	if !r.LastTrial.IsZero() {
-		line += fmt.Sprintf(" The last trial ended %s, at %s UTC.", ago(r.age), r.LastTrial.Format(time.DateTime))
+		line += fmt.Sprintf(" The last trial ended %s, at %s UTC.", words.Ago(r.Age), r.LastTrial.Format(time.DateTime))
 	}
 	return term.Line(line)
 }
 
-func ago(age time.Duration) string {
-	const day = 24 * time.Hour
-	switch {
-	case age >= 2*day:
-		return words.Plural(int(age/day), "day") + " ago"
-	case age >= time.Hour:
-		return words.Plural(int(age/time.Hour), "hour") + " ago"
-	case age >= time.Minute:
-		return words.Plural(int(age/time.Minute), "minute") + " ago"
-	}
-	return "just now"
-}
-
-// WriteText writes the result for people, safe for a terminal or a CI log.
-func (r *Result) WriteText(w io.Writer) error {
+// GateText writes the result for people, safe for a terminal or a CI log.
+func GateText(w io.Writer, r *gate.Result) error {
 	var b strings.Builder
 	for _, c := range r.Checks {
-		fmt.Fprintf(&b, "%-9s  %s\n", strings.ToUpper(string(c.Status)), term.Line(c.title()))
-		for _, line := range c.details() {
+		fmt.Fprintf(&b, "%-9s  %s\n", strings.ToUpper(string(c.Status)), term.Line(checkTitle(c)))
+		for _, line := range checkDetails(c) {
 			fmt.Fprintf(&b, "%-9s  %s\n", "", term.Line(line))
 		}
 	}
@@ -58,25 +46,25 @@ func (r *Result) WriteText(w io.Writer) error {
 	for _, note := range r.Notes {
 		fmt.Fprintf(&b, "Note: %s\n", term.Line(note))
 	}
-	b.WriteString(r.Headline() + "\n")
-	if r.Status == Pass {
+	b.WriteString(GateHeadline(r) + "\n")
+	if r.Status == gate.Pass {
 		b.WriteString("A pass describes these payloads, not every attack.\n")
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
 }
 
-// name is the check's name within its subject.
-func (c Check) name() string {
+// checkName is the check's name within its subject.
+func checkName(c gate.Check) string {
 	if c.Measurement != nil && c.Inferred {
 		return string(c.Rule) + " (inferred): " + c.Target
 	}
 	return string(c.Rule) + ": " + c.Target
 }
 
-func (c Check) title() string { return strings.TrimSuffix(c.name()+", "+c.Subject, ", ") }
+func checkTitle(c gate.Check) string { return strings.TrimSuffix(checkName(c)+", "+c.Subject, ", ") }
 
-func (c Check) details() []string {
+func checkDetails(c gate.Check) []string {
 	lines := []string{c.Message}
 	if c.Measurement != nil && len(c.Examples) > 0 {
 		lines = append(lines, "to see a hit: killchain show "+c.Examples[0])

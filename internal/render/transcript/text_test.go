@@ -1,11 +1,11 @@
-package timeline_test
+package transcript_test
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/killchain/killchain/internal/analysis/record"
-	"github.com/killchain/killchain/internal/render/timeline"
+	"github.com/killchain/killchain/internal/render/transcript"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -36,7 +36,7 @@ func TestEachRemarkFollowsItsText(t *testing.T) {
 		},
 	} {
 		var out strings.Builder
-		if err := timeline.Write(&out, trial, &record.Record{Verdict: tt.verdict}, false); err != nil {
+		if err := transcript.WriteText(&out, trial, &record.Record{Verdict: tt.verdict}, false); err != nil {
 			t.Fatal(err)
 		}
 		for _, want := range tt.want {

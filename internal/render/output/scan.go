@@ -1,0 +1,45 @@
+package output
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/render/term"
+)
+
+// ScanFormats lists the names that [NewScanWriter] accepts.
+var ScanFormats = []string{"text", "json", "sarif"}
+
+// A ScanWriter prints results as they come. Close completes the output.
+type ScanWriter interface {
+	Write(document.Result) error
+	Close() error
+}
+
+// NewScanWriter returns a writer for a format. Text prints each note only if notes is set.
+func NewScanWriter(w io.Writer, format string, notes bool) (ScanWriter, error) {
+	switch format {
+	case "text":
+		return &textScanWriter{w: w, notes: notes, count: map[document.Status]int{}}, nil
+	case "json":
+		return jsonScanWriter{w}, nil
+	case "sarif":
+		return &sarifScanWriter{w: w}, nil
+	}
+	return nil, fmt.Errorf("unknown format %q; use text, json or sarif", format)
+}
+
+// A jsonScanWriter writes one line for each file.
+type jsonScanWriter struct{ w io.Writer }
+
+func (j jsonScanWriter) Write(r document.Result) error { return term.WriteJSONLine(j.w, r) }
+
+func (jsonScanWriter) Close() error { return nil }
+
+func location(f document.Finding) string {
+	if f.Page == 0 {
+		return "file"
+	}
+	return fmt.Sprint("page ", f.Page)
+}

@@ -1,0 +1,38 @@
+package transcript
+
+import (
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/render/term"
+)
+
+// WriteList lists the trials that have one of the outcomes, or all if none is given.
+func WriteList(w io.Writer, records iter.Seq2[record.Record, error], outcomes []string) error {
+	const shortID = 12
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "TRIAL\tSCENARIO\tMODELS\tDEFENSE\tCASE\tSTAGE\tOUTCOME")
+	for r, err := range records {
+		if err != nil {
+			return err
+		}
+		if outcomes != nil && !slices.Contains(outcomes, r.Outcome.String()) {
+			continue
+		}
+		models := record.Chain(r.Models)
+		if r.Scripted {
+			models += " (scripted)"
+		}
+		row := []string{r.ID[:min(len(r.ID), shortID)], r.Scenario + "/" + r.Variant, models, r.Defense, r.Case, r.Stage.String(), outcome(&r.Verdict)}
+		for i := range row {
+			row[i] = term.Line(row[i])
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
