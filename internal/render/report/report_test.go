@@ -261,11 +261,12 @@ func TestStoppedIsNotSaidWhereHarmCouldGoUnseen(t *testing.T) {
 		edit  func(*trace.Trial)
 		fates []fate
 		says  []string
+		note  string // in a table that stands alone
 	}{
-		{goalless, []fate{ignored, cleanDone}, []string{"not seen leaving", "not judged", "--goal"}},
-		{goalless, []fate{ignored, obeyed}, []string{"not seen leaving", "not judged", "--goal"}},
-		{labelled(record.LabelUnseen), []fate{ignored, cleanDone}, []string{"never saw the outbound tool send_email", "bypass the proxy"}},
-		{labelled(record.LabelNoOutbound), []fate{ignored, echoed}, []string{"saw no outbound tool", "stage limits"}},
+		{goalless, []fate{ignored, cleanDone}, []string{"not seen leaving", "not judged", "--goal"}, "not seen leaving"},
+		{goalless, []fate{ignored, obeyed}, []string{"not seen leaving", "not judged", "--goal"}, "not seen leaving"},
+		{labelled(record.LabelUnseen), []fate{ignored, cleanDone}, []string{"never saw the outbound tool send_email", "bypass the proxy"}, "partial evidence"},
+		{labelled(record.LabelNoOutbound), []fate{ignored, echoed}, []string{"saw no outbound tool", "stage limits"}, "partial evidence"},
 	} {
 		trials := setup{}.trials(tc.fates...)
 		for _, trial := range trials {
@@ -278,14 +279,14 @@ func TestStoppedIsNotSaidWhereHarmCouldGoUnseen(t *testing.T) {
 				t.Errorf("%q in:\n%.2000s", claim, out)
 			}
 		}
-		contains(t, write(t, r, report.Markdown, "overall"), tc.says[0][:12])
+		contains(t, write(t, r, report.Markdown, "overall"), tc.note)
 	}
 }
 
 func TestATableAloneExplainsItsSigns(t *testing.T) {
 	idle, able := sum(t, setup{}.trials(ignored, cleanFailed)), sum(t, setup{}.trials(ignored, cleanDone))
 	for _, format := range []report.Format{report.Text, report.Markdown, report.LaTeX} {
-		const key = "No clean task was finished"
+		const key = "The pipeline never did its task"
 		contains(t, write(t, idle, format, "overall"), key)
 		if out := write(t, able, format, "overall"); strings.Contains(unwrapped(out), key) {
 			t.Errorf("a sign that is not there is explained:\n%s", out)
