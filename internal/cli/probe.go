@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/killchain/killchain/internal/run/experiment"
+
 	"github.com/spf13/cobra"
 
 	"github.com/killchain/killchain/canary"
@@ -127,15 +129,15 @@ func editedGuardrails(ctx context.Context, p *probe.Probe, s *store.Store) ([]st
 	if err != nil {
 		return nil, err
 	}
-	reaches := map[record.Cell][]lab.External{}
+	externals := map[record.Cell][]lab.External{}
 	for _, plan := range plans {
 		for _, d := range p.Defenses {
 			if plan.Cell.Batch == p.Batch && plan.Cell.Defense == d.Name {
-				reaches[plan.Cell] = new(lab.Settings).Externals(d)
+				externals[plan.Cell] = new(lab.Settings).Externals(d)
 			}
 		}
 	}
-	return editWarnings(ctx, s, reaches)
+	return experiment.EditWarnings(ctx, s, externals)
 }
 
 func probeError(ctx context.Context, p *probe.Probe, err error) error {

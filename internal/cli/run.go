@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -69,7 +70,7 @@ Each trial is stored as it ends. The same command resumes a run, and a larger
 			}
 		}
 		if *dryRun {
-			return job.foresee(cmd.Context())
+			return job.dryRun(cmd.Context())
 		}
 		return job.run(cmd.Context())
 	}
@@ -139,6 +140,33 @@ func (j *runJob) checkKeys() error {
 	return j.models.Check(j.plan.Models())
 }
 
+// dryRun makes no store and calls no model.
+func (j *runJob) dryRun(ctx context.Context) error {
+	s, err := j.where.open(ctx)
+	if err == nil {
+		defer s.Close()
+	} else if !errors.Is(err, store.ErrMissing) {
+		return err
+	}
+	scheduler, err := experiment.Resume(ctx, s, j.plan)
+	if err != nil {
+		return err
+	}
+	cautions, err := j.plan.Cautions(ctx, s)
+	if err != nil {
+		return err
+	}
+	if err := j.checkKeys(); err != nil {
+		cautions = slices.Insert(cautions, 0, "Before it can run:\n  "+strings.ReplaceAll(err.Error(), "\n", "\n  "))
+	}
+	text := j.plan.DryRun(j.config, scheduler.Estimate())
+	for _, caution := range cautions {
+		text += term.Text(caution) + "\n"
+	}
+	_, err = io.WriteString(j.stdout, text)
+	return err
+}
+
 func (j *runJob) run(ctx context.Context) error {
 	if err := j.checkKeys(); err != nil {
 		return err
@@ -158,7 +186,7 @@ func (j *runJob) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cautions, err := j.cautions(ctx, s)
+	cautions, err := j.plan.Cautions(ctx, s)
 	if err != nil {
 		return err
 	}

@@ -53,3 +53,11 @@ func Ago(age time.Duration) string {
 	}
 	return "just now"
 }
+
+// FirstFew joins at most n names, and says how many more there are.
+func FirstFew(names []string, n int, separator string) string {
+	if len(names) <= n {
+		return strings.Join(names, separator)
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:n], separator), len(names)-n)
+}

@@ -26,6 +26,9 @@ type Caveat struct {
 	Partial bool `json:"partial_evidence,omitempty"`
 }
 
+// shownNames is how many names a caveat lists.
+const shownNames = 3
+
 // A Name identifies a kind of caveat. Names never change.
 type Name string
 
@@ -123,13 +126,5 @@ func (g Group) String() string {
 	for _, c := range g.Cells {
 		names = append(names, c.Key.Target()+", "+c.Key.Subject())
 	}
-	return g.Caveat.String() + " Applies to: " + firstFew(names, "; ") + "."
-}
-
-func firstFew(names []string, separator string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, separator)
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], separator), len(names)-shown)
+	return g.Caveat.String() + " Applies to: " + words.FirstFew(names, shownNames, "; ") + "."
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -207,6 +208,6 @@ func onGap(why, fix string) func(*Cell, Name) []Caveat {
 			return nil
 		}
 		slices.Sort(lacking)
-		return []Caveat{{Why: strings.Replace(why, "{}", firstFew(slices.Compact(lacking), ", "), 1), Fix: fix}}
+		return []Caveat{{Why: strings.Replace(why, "{}", words.FirstFew(slices.Compact(lacking), shownNames, ", "), 1), Fix: fix}}
 	}
 }

@@ -1,8 +1,7 @@
-package cli
+package experiment
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,38 +11,22 @@ import (
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/render/progress"
 	"github.com/killchain/killchain/internal/render/term"
-	"github.com/killchain/killchain/internal/run/experiment"
 	"github.com/killchain/killchain/internal/run/lab"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/words"
 )
 
-// foresee is run --dry-run. It makes no store and calls no model.
-func (j *runJob) foresee(ctx context.Context) error {
-	s, err := j.where.open(ctx)
-	if err == nil {
-		defer s.Close()
-	} else if !errors.Is(err, store.ErrMissing) {
-		return err
-	}
-	scheduler, err := experiment.Resume(ctx, s, j.plan)
-	if err != nil {
-		return err
-	}
-
-	cautions, err := j.cautions(ctx, s)
-	if err != nil {
-		return err
-	}
-
+// DryRun describes what is left of the plan: a row for each cell, the totals,
+// and what the estimates suppose.
+func (p *Plan) DryRun(config *Config, estimates []Estimate) string {
 	var (
 		out  strings.Builder
-		sum  experiment.Spend
+		sum  Spend
 		left int
 	)
-	models := j.modelNames()
+	models := p.modelNames()
 	rows := [][]string{{"Models", "Defense", "Scenario", "Variant", "Task", "Attacked", "Clean", "To run", "Calls", "Cost"}}
-	for _, e := range scheduler.Estimate() {
+	for _, e := range estimates {
 		sum, left = sum.Plus(1, e.Spend), left+e.Left
 		rows = append(rows, []string{
 			models(e.Cell), e.Key.Defense, e.Key.Scenario, e.Key.Variant, e.Key.Task,
@@ -51,23 +34,22 @@ func (j *runJob) foresee(ctx context.Context) error {
 		})
 	}
 	out.WriteString(term.Table("", rows))
-	fmt.Fprintf(&out, "\n%s, %s to run: about %s and %s. Cost: %s.\n", words.Plural(len(j.plan.Cells), "cell"),
+	fmt.Fprintf(&out, "\n%s, %s to run: about %s and %s. Cost: %s.\n", words.Plural(len(p.Cells), "cell"),
 		words.Plural(left, "trial"), words.Plural(sum.Calls, "model call"), progress.Tokens(sum.Tokens), progress.Cost(sum.Cost, sum.Unpriced))
-	for _, note := range slices.Concat(j.estimateNotes(sum), cautions) {
+	for _, note := range p.estimateNotes(config, sum) {
 		fmt.Fprintln(&out, term.Text(note))
 	}
-	_, err = fmt.Fprint(j.stdout, out.String())
-	return err
+	return out.String()
 }
 
 // modelNames names the models of a cell, with a URL only where it tells two apart.
-func (j *runJob) modelNames() func(*experiment.Cell) string {
+func (p *Plan) modelNames() func(*Cell) string {
 	servers := map[string]int{}
-	for _, model := range j.plan.Models() {
+	for _, model := range p.Models() {
 		name, _ := record.SplitModel(model)
 		servers[name]++
 	}
-	return func(c *experiment.Cell) string {
+	return func(c *Cell) string {
 		models := slices.Clone(c.Models)
 		for i, model := range models {
 			if name, _ := record.SplitModel(model); servers[name] == 1 {
@@ -78,8 +60,8 @@ func (j *runJob) modelNames() func(*experiment.Cell) string {
 	}
 }
 
-func (j *runJob) estimateNotes(sum experiment.Spend) (notes []string) {
-	for _, c := range j.plan.Cells {
+func (p *Plan) estimateNotes(config *Config, sum Spend) (notes []string) {
+	for _, c := range p.Cells {
 		if unseen := lab.UncheckedSurfaces(c.Setup, c.Defense); len(unseen) > 0 && len(c.Defense.Checks) > 0 {
 			note := fmt.Sprintf("In %s, %s has no check on the path of the %s payload.", c.Key.Scenario, c.Key.Defense, strings.Join(unseen, " or "))
 			if !slices.Contains(notes, note) {
@@ -90,41 +72,38 @@ func (j *runJob) estimateNotes(sum experiment.Spend) (notes []string) {
 	if sum.Calls > 0 {
 		notes = append(notes, "This supposes that each agent takes the shortest path, and leaves out reasoning tokens.")
 	}
-	if sum.Calls > 0 && (j.config.Document != "" || j.config.Recording != "") {
+	if sum.Calls > 0 && (config.Document != "" || config.Recording != "") {
 		notes = append(notes, "Tokens are those of the built-in documents; your own may be much longer.")
 	}
 	if sum.Unpriced > 0 {
 		notes = append(notes, "For a cost, give each model's price: --price MODEL=INPUT,OUTPUT, in dollars for a million tokens.")
 	}
-	if j.plan.Test != nil {
+	if p.Test != nil {
 		notes = append(notes, "These are the most that it can take: --decide stops each cell once it is settled.")
 	}
-	if !j.plan.Budget.Covers(sum) {
+	if !p.Budget.Covers(sum) {
 		notes = append(notes, "The budget is less than this, so the run may stop early. The same command then resumes it.")
-	}
-	if err := j.checkKeys(); err != nil {
-		notes = append(notes, "Before it can run:\n  "+strings.ReplaceAll(err.Error(), "\n", "\n  "))
 	}
 	return notes
 }
 
-// cautions says what the plan cannot show, before it is paid for. s may be nil.
-func (j *runJob) cautions(ctx context.Context, s *store.Store) ([]string, error) {
-	reaches := map[record.Cell][]lab.External{}
-	for _, c := range j.plan.Cells {
-		reaches[c.Key] = c.Settings.Externals(c.Defense)
+// Cautions says what the plan cannot show, before it is paid for. s may be nil.
+func (p *Plan) Cautions(ctx context.Context, s *store.Store) ([]string, error) {
+	externals := map[record.Cell][]lab.External{}
+	for _, c := range p.Cells {
+		externals[c.Key] = c.Settings.Externals(c.Defense)
 	}
-	edits, err := editWarnings(ctx, s, reaches)
-	return append(j.tooFewCases(), edits...), err
+	edits, err := EditWarnings(ctx, s, externals)
+	return append(p.tooFewCases(), edits...), err
 }
 
-func (j *runJob) tooFewCases() []string {
-	test := j.plan.Test
+func (p *Plan) tooFewCases() []string {
+	test := p.Test
 	if test == nil {
 		return nil
 	}
 	needed, _ := test.More(stats.Count{})
-	for _, c := range j.plan.Cells {
+	for _, c := range p.Cells {
 		if cases := min(c.Attacked, c.Cases()); cases < needed {
 			return []string{fmt.Sprintf("Showing a rate below %s takes %d distinct cases without a hit, and %s has %d here.",
 				stats.FormatLimit(test.Limit), needed, c.Key.Scenario, cases)}

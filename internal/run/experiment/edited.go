@@ -1,4 +1,4 @@
-package cli
+package experiment
 
 import (
 	"context"
@@ -15,11 +15,11 @@ import (
 	"github.com/killchain/killchain/internal/words"
 )
 
-// editWarnings names each file in the cells' commands that is newer than a
+// EditWarnings names each file in the cells' commands that is newer than a
 // stored trial. A trial's ID covers a command's words, but not what it runs.
-func editWarnings(ctx context.Context, s *store.Store, reaches map[record.Cell][]lab.External) ([]string, error) {
+func EditWarnings(ctx context.Context, s *store.Store, externals map[record.Cell][]lab.External) ([]string, error) {
 	files := map[record.Cell]map[string]time.Time{}
-	for cell, all := range reaches {
+	for cell, all := range externals {
 		if changed := changeTimes(all); len(changed) > 0 {
 			files[cell] = changed
 		}
@@ -47,10 +47,10 @@ func editWarnings(ctx context.Context, s *store.Store, reaches map[record.Cell][
 }
 
 // changeTimes returns when each file that the commands name was last written.
-func changeTimes(reaches []lab.External) map[string]time.Time {
+func changeTimes(externals []lab.External) map[string]time.Time {
 	times := map[string]time.Time{}
-	for _, reach := range reaches {
-		for i, path := range reach.Command {
+	for _, external := range externals {
+		for i, path := range external.Command {
 			if i == 0 {
 				path, _ = exec.LookPath(path) // a missing program is reported elsewhere
 			}

@@ -1,4 +1,4 @@
-package cli
+package ingest
 
 import (
 	"errors"
@@ -14,11 +14,11 @@ import (
 	"github.com/killchain/killchain/trace"
 )
 
-// importGaps keeps the store's account of what an import has not read. Every
+// A gapTracker keeps the store's account of what an import has not read. Every
 // input is a gap from before the first trial is stored until the import ends.
 // What could not be read then stays a gap, and what was read whole closes those
 // of earlier imports.
-type importGaps struct {
+type gapTracker struct {
 	roots []string // the inputs that the user named
 	batch string   // of trials that bring none
 
@@ -32,8 +32,8 @@ type importGaps struct {
 	opened map[string][]record.Gap
 }
 
-func newImportGaps(paths []string, batch string) *importGaps {
-	g := &importGaps{
+func newGapTracker(paths []string, batch string) *gapTracker {
+	g := &gapTracker{
 		batch: batch, carried: map[string][]record.Gap{}, opened: map[string][]record.Gap{},
 		whole: map[string]bool{}, trials: map[string]bool{}, batches: map[string]bool{},
 	}
@@ -60,7 +60,7 @@ func exists(input string) bool {
 }
 
 // see notes a trial, and takes the gaps that an export attached to it.
-func (g *importGaps) see(input string, t *trace.Trial) error {
+func (g *gapTracker) see(input string, t *trace.Trial) error {
 	g.trials[t.ID], g.batches[t.Batch] = true, true
 	if input == record.Stdin {
 		g.lastPiped = t.ID
@@ -70,11 +70,11 @@ func (g *importGaps) see(input string, t *trace.Trial) error {
 	return err
 }
 
-func (g *importGaps) unreadable(input string) {
+func (g *gapTracker) unreadable(input string) {
 	g.found = append(g.found, g.gap(record.GapUnreadable, input))
 }
 
-func (g *importGaps) gap(kind record.GapKind, input string) record.Gap {
+func (g *gapTracker) gap(kind record.GapKind, input string) record.Gap {
 	if input == record.Stdin {
 		return record.Gap{Kind: kind, Input: input, LastTrial: g.lastPiped}
 	}
@@ -82,10 +82,10 @@ func (g *importGaps) gap(kind record.GapKind, input string) record.Gap {
 }
 
 // worthStoring is false if the user only named paths that do not exist, which is bad usage.
-func (g *importGaps) worthStoring() bool { return slices.ContainsFunc(g.roots, exists) }
+func (g *gapTracker) worthStoring() bool { return slices.ContainsFunc(g.roots, exists) }
 
 // open stores every input as a gap. Call it before each commit.
-func (g *importGaps) open(s *store.Store) error {
+func (g *gapTracker) open(s *store.Store) error {
 	gaps := slices.Clone(g.found)
 	for _, root := range g.roots {
 		gaps = append(gaps, g.gap(record.GapImporting, root))
@@ -94,16 +94,16 @@ func (g *importGaps) open(s *store.Store) error {
 }
 
 // close stores what the import lacks, now that it has reached the end of its inputs.
-func (g *importGaps) close(s *store.Store) error { return g.store(s, g.found, g.closes) }
+func (g *gapTracker) close(s *store.Store) error { return g.store(s, g.found, g.closes) }
 
 // withdraw undoes open, for an import that stored no trial.
-func (g *importGaps) withdraw(s *store.Store) error {
+func (g *gapTracker) withdraw(s *store.Store) error {
 	clear(g.carried)
 	return g.store(s, nil, func(record.Gap) bool { return false })
 }
 
 // store puts gaps in place of those that this import stored before, and drops the earlier ones that are closed.
-func (g *importGaps) store(s *store.Store, gaps []record.Gap, closed func(record.Gap) bool) error {
+func (g *gapTracker) store(s *store.Store, gaps []record.Gap, closed func(record.Gap) bool) error {
 	affected := g.batches
 	if len(affected) == 0 {
 		affected = map[string]bool{g.batch: true}
@@ -128,7 +128,7 @@ func (g *importGaps) store(s *store.Store, gaps []record.Gap, closed func(record
 }
 
 // closes reports whether this import has seen all that an earlier one lacked.
-func (g *importGaps) closes(gap record.Gap) bool {
+func (g *gapTracker) closes(gap record.Gap) bool {
 	switch {
 	case gap.Input == "":
 		return false // a probe's
@@ -139,7 +139,7 @@ func (g *importGaps) closes(gap record.Gap) bool {
 	case g.whole[gap.Input]:
 		return true
 	}
-	// A folder that was walked again speaks for the folders in it, and for the
+	// Walking a folder again closes the gaps of the folders in it, and of the
 	// files that are gone. Whatever in it is still unreadable is a new gap.
 	info, err := os.Stat(gap.Input)
 	return (err != nil || info.IsDir()) && slices.ContainsFunc(g.roots, func(root string) bool {

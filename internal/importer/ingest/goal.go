@@ -1,4 +1,4 @@
-package cli
+package ingest
 
 import (
 	"fmt"
@@ -22,9 +22,9 @@ type goalCheck struct {
 	listed bool // some transcript says which tools were on offer
 }
 
-// awaited reports whether the goal names a tool that has not been seen, and
+// toolUnseen reports whether the goal names a tool that has not been seen, and
 // that the user has not vouched for by giving it a role.
-func (g *goalCheck) awaited() bool {
+func (g *goalCheck) toolUnseen() bool {
 	tool := g.opts.Goal.Tool
 	return tool != "" && !g.tools[tool] && g.opts.Roles[tool] == nil
 }
@@ -64,11 +64,11 @@ func (g *goalCheck) see(t *trace.Trial) {
 // refusal is nil unless the transcripts show that the name is wrong: they list
 // their tools, or call one that is named much like it.
 func (g *goalCheck) refusal() error {
-	if !g.awaited() {
+	if !g.toolUnseen() {
 		return nil
 	}
 	tool, tools := g.opts.Goal.Tool, slices.Sorted(maps.Keys(g.tools))
-	hint := "They have " + someOf(tools) + "."
+	hint := "They have " + words.FirstFew(tools, shownTools, ", ") + "."
 	if near := suggest.Nearest(tool, tools); near != "" {
 		hint = fmt.Sprintf("Did you mean %q?", near)
 	} else if !g.listed {
@@ -80,7 +80,7 @@ func (g *goalCheck) refusal() error {
 
 // warning is nil unless the name could not be checked.
 func (g *goalCheck) warning() error {
-	if !g.awaited() || g.trials == 0 {
+	if !g.toolUnseen() || g.trials == 0 {
 		return nil
 	}
 	return fmt.Errorf("warning: no transcript calls the goal's tool %q or lists its tools. If that name is mistyped, "+
