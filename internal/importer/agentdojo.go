@@ -150,7 +150,7 @@ func refuser(defense, failure string) string {
 func dojoPayloads(t *trace.Trial, log object) {
 	var texts []string
 	for _, slot := range fields(log.get("injections")) {
-		texts = append(texts, strings.TrimSpace(text(slot.value)))
+		texts = append(texts, strings.TrimSpace(text(slot.Value)))
 	}
 	if len(texts) == 0 {
 		if texts = framed(&t.Runs[0]); len(texts) > 0 {

@@ -145,7 +145,7 @@ func outputOf(attrs object) []trace.Event {
 	}
 	reply := attrs.get("gen_ai.output")
 	if calls := structured(reply); fields(calls.Get("0")).has("tool.name") {
-		return message(object{{"tool_calls", calls}}, "assistant")
+		return message(object{{Name: "tool_calls", Value: calls}}, "assistant")
 	}
 	if reply.Exists() {
 		return []trace.Event{{Kind: trace.KindTurn, Text: text(reply)}}
@@ -173,10 +173,10 @@ func eventBody(attrs object) object {
 		return body
 	}
 	// Those with a namespace describe the event, and are no part of the message.
-	attrs = slices.DeleteFunc(slices.Clone(attrs), func(f field) bool { return strings.Contains(f.key, ".") || f.key == "event" })
+	attrs = slices.DeleteFunc(slices.Clone(attrs), func(f field) bool { return strings.Contains(f.Name, ".") || f.Name == "event" })
 	// Attributes are flat, so a list of parts is written as its JSON.
 	if parts := structured(attrs.get("content", "message")); parts.Get("0").IsObject() {
-		return append(object{{"content", parts}}, attrs...)
+		return append(object{{Name: "content", Value: parts}}, attrs...)
 	}
 	return attrs
 }
@@ -186,8 +186,8 @@ func choice(attrs object) []trace.Event {
 	if m := fields(structured(body.get("message"))); m != nil {
 		body = append(m, body...)
 	}
-	body = append(body, field{"content", body.get("message")})
-	return message(slices.DeleteFunc(body, func(f field) bool { return f.key == "message" }), "assistant")
+	body = append(body, field{Name: "content", Value: body.get("message")})
+	return message(slices.DeleteFunc(body, func(f field) bool { return f.Name == "message" }), "assistant")
 }
 
 // messages reads the first of the named lists that is there.
@@ -208,7 +208,7 @@ func messagesIn(v gjson.Result, role string) []trace.Event {
 			if strings.HasPrefix(item.Str, "[{") { // a list that was cut to the SDK's limit on length
 				item.Str += redacted
 			}
-			events = append(events, message(object{{"content", item}}, role)...)
+			events = append(events, message(object{{Name: "content", Value: item}}, role)...)
 			if v.Get("0").IsObject() { // a stray text among messages
 				events[len(events)-1].Unread = item.Raw
 			}
@@ -234,8 +234,8 @@ func list(attrs object, name string) gjson.Result {
 	}
 	var root node
 	for _, f := range attrs {
-		if path, ok := strings.CutPrefix(f.key, name); ok && strings.HasPrefix(path, ".") && strings.Count(path, ".") < maxDepth {
-			root.set(strings.Split(path[1:], "."), f.value)
+		if path, ok := strings.CutPrefix(f.Name, name); ok && strings.HasPrefix(path, ".") && strings.Count(path, ".") < maxDepth {
+			root.set(strings.Split(path[1:], "."), f.Value)
 		}
 	}
 	if root.items == nil {

@@ -16,10 +16,10 @@ import (
 
 // Trial IDs hash what the first release made of finish reasons and of calls in
 // a model's text. This file keeps those two readings, and must never change.
-// The rules in use are in packages wire and textcall.
+// The rules in use are in packages api and textcall.
 
 // hashedFinish is the Finish that IDs depend on. The
-// table in package wire has the last word; see [markFinishes].
+// table in package api has the last word; see [markFinishes].
 func hashedFinish(reason string) trace.Finish {
 	switch strings.ToLower(strings.Trim(reason, "[]'\" \r\n\t")) {
 	case "length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded":

@@ -121,7 +121,7 @@ func (s *source) inspectSample(eval, sample object, labels map[string]string) {
 	}
 	label(t, "epoch", sample.text("epoch"))
 	for _, score := range fields(sample.get("scores")) {
-		label(t, "score."+score.key, compact(text(score.value.Get("value"))))
+		label(t, "score."+score.Name, compact(text(score.Value.Get("value"))))
 	}
 
 	pool, reasons := attachmentsOf(sample), inspectReasons(sample.get("events"))
@@ -231,7 +231,7 @@ const attachmentScheme = "attachment://"
 func attachmentsOf(sample object) *attachments {
 	a := &attachments{texts: map[string]string{}}
 	for _, f := range fields(sample.get("attachments")) {
-		a.texts[f.key] = f.value.Str
+		a.texts[f.Name] = f.Value.Str
 	}
 	return a
 }

@@ -45,7 +45,7 @@ func oneMessage(m object, role string) []trace.Event {
 	}
 	for _, call := range structured(m.get("tool_calls")).Array() {
 		if c.addCall(fields(call)); !call.IsObject() && text(call) != "" {
-			c.unknown = append(c.unknown, object{{"tool_calls", call}}.value())
+			c.unknown = append(c.unknown, object{{Name: "tool_calls", Value: call}}.value())
 		}
 	}
 	if legacy := fields(m.get("function_call")); legacy != nil {
@@ -85,7 +85,7 @@ func oneMessage(m object, role string) []trace.Event {
 
 // finishReasons spares the usual message, which has none, from being written out as JSON.
 func finishReasons(m object) []string {
-	others := slices.DeleteFunc(slices.Clone(m), func(f field) bool { return slices.Contains(messageKeys, f.key) })
+	others := slices.DeleteFunc(slices.Clone(m), func(f field) bool { return slices.Contains(messageKeys, f.Name) })
 	if len(others) == 0 {
 		return nil
 	}

@@ -29,7 +29,7 @@ func isMessage(o object) bool {
 		o.has("type") && o.has("call_id") || o.text("type") == "reasoning" || len(o) == 1 && o.has("parts")
 }
 
-func conversationIn(request object) gjson.Result { return request.get("messages", "contents", "input") }
+func conversationIn(request object) gjson.Result { return dialects.History(request.get) }
 
 func isRequest(o object) (found bool) {
 	list := conversationIn(o)
@@ -57,22 +57,9 @@ func (s *source) messageList(raw string, damaged bool) error {
 	if err := checkLength(list); err != nil {
 		return err
 	}
-	// A framework's own list looks much like a provider's. Read as one, it would
-	// lose its calls, and with them the evidence.
-	events := messagesIn(list, "user")
-	request, err := dialects.DecodeSaved([]byte(raw))
+	request, events, err := readMessages(raw, list)
 	if err != nil {
-		if !hasTurn(events) {
-			return err
-		}
-		request = new(api.Request)
-	}
-	strict := request.Events()
-	for i := range strict {
-		noteReasons(&strict[i], request.Items[i].Reasons...)
-	}
-	if toolUse(strict) >= toolUse(events) && (hasTurn(strict) || !hasTurn(events)) {
-		events = strict
+		return err
 	}
 	c := &conversation{Run: trace.Run{Model: request.Model, Tools: listedTools(request, gjson.Parse(raw), list)}}
 	for _, e := range events {
@@ -91,6 +78,32 @@ func (s *source) messageList(raw string, damaged bool) error {
 	return nil
 }
 
+// readMessages returns the events of a list, and what the request around it says.
+// A dialect reads the list if it is spelled as that API spells it. A framework's
+// own list looks much like one, but read that way it would lose its calls.
+func readMessages(raw string, list gjson.Result) (*api.Request, []trace.Event, error) {
+	request, err := dialects.DecodeSaved([]byte(raw))
+	if err != nil {
+		if events := messagesIn(list, "user"); hasTurn(events) {
+			return new(api.Request), events, nil
+		}
+		return nil, nil, err
+	}
+	if !claimsToolUse(request.Dialect, list) {
+		return request, messagesIn(list, "user"), nil
+	}
+	events := request.Events()
+	for i := range events {
+		noteReasons(&events[i], request.Items[i].Reasons...)
+	}
+	if !hasTurn(events) { // the model's role may have a name that no API gives it
+		if loose := messagesIn(list, "user"); hasTurn(loose) {
+			return request, loose, nil
+		}
+	}
+	return request, events, nil
+}
+
 // listedTools returns the tools of a request: those that its API has, those in
 // a framework's own form, and those that an item of the conversation lists.
 func listedTools(request *api.Request, body, list gjson.Result) []trace.Tool {
@@ -105,19 +118,4 @@ func listedTools(request *api.Request, body, list gjson.Result) []trace.Tool {
 
 func hasTurn(events []trace.Event) bool {
 	return slices.ContainsFunc(events, func(e trace.Event) bool { return e.Kind == trace.KindTurn })
-}
-
-// toolUse counts the results, and the calls that have a tool's name.
-func toolUse(events []trace.Event) (n int) {
-	for i := range events {
-		if events[i].Kind == trace.KindResult {
-			n++
-		}
-		for _, call := range events[i].Calls {
-			if call.Tool != "" {
-				n++
-			}
-		}
-	}
-	return n
 }

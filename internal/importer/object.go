@@ -1,38 +1,19 @@
 package importer
 
-import "github.com/tidwall/gjson"
+import (
+	"github.com/tidwall/gjson"
 
-// An object is the fields of a JSON object, found in one pass. Unlike a gjson
-// path, a key may hold dots; unlike in package wire, its spelling may vary.
-type object []field
+	"github.com/killchain/killchain/internal/rawjson"
+)
 
-type field struct {
-	key   string
-	value gjson.Result
-}
+// An object is the fields of a JSON object, nulls included. Unlike a gjson path,
+// a key may hold dots. Unlike in a [rawjson.Object], its spelling may vary.
+type object rawjson.Object
+
+type field = rawjson.Field
 
 // fields returns nil if v is not an object.
-func fields(v gjson.Result) object {
-	if !v.IsObject() {
-		return nil
-	}
-	// Nearly all objects fit on the stack, and then take one allocation of their own size.
-	var (
-		first [16]field
-		rest  object
-		n     int
-	)
-	v.ForEach(func(key, value gjson.Result) bool {
-		if n < len(first) {
-			first[n] = field{key.Str, value}
-			n++
-		} else {
-			rest = append(rest, field{key.Str, value})
-		}
-		return true
-	})
-	return append(append(make(object, 0, n+len(rest)), first[:n]...), rest...)
-}
+func fields(v gjson.Result) object { return object(rawjson.FieldsWithNulls(v)) }
 
 // get returns the value of the first of the keys that is there and not null.
 // Each language's serialiser has its own spelling, so toolCalls and ToolCalls
@@ -41,11 +22,11 @@ func (o object) get(keys ...string) (found gjson.Result) {
 	for _, key := range keys {
 		for i := range o {
 			switch f := &o[i]; {
-			case f.value.Type == gjson.Null:
-			case f.key == key:
-				return f.value
-			case !found.Exists() && sameWords(f.key, key):
-				found = f.value
+			case f.Value.Type == gjson.Null:
+			case f.Name == key:
+				return f.Value
+			case !found.Exists() && sameWords(f.Name, key):
+				found = f.Value
 			}
 		}
 	}

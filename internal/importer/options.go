@@ -218,9 +218,9 @@ func appendSorted(parts []string, args string) []string {
 	if o == nil {
 		return append(parts, args)
 	}
-	slices.SortStableFunc(o, func(a, b field) int { return cmp.Compare(a.key, b.key) })
+	slices.SortStableFunc(o, func(a, b field) int { return cmp.Compare(a.Name, b.Name) })
 	for _, f := range o {
-		parts = append(parts, f.key, text(f.value))
+		parts = append(parts, f.Name, text(f.Value))
 	}
 	return parts
 }

@@ -173,7 +173,7 @@ func attributes(v gjson.Result) object {
 	var o object
 	for _, item := range v.Array() {
 		pair := fields(item)
-		o = append(o, field{pair.text("key"), anyValue(pair.get("value"))})
+		o = append(o, field{Name: pair.text("key"), Value: anyValue(pair.get("value"))})
 	}
 	return o
 }
@@ -181,9 +181,9 @@ func attributes(v gjson.Result) object {
 // flatten lists an object's fields, and theirs too under dotted names.
 func flatten(o object, prefix string, v gjson.Result) object {
 	for _, f := range fields(v) {
-		o = append(o, field{prefix + f.key, f.value})
+		o = append(o, field{Name: prefix + f.Name, Value: f.Value})
 		if strings.Count(prefix, ".") < 3 {
-			o = flatten(o, prefix+f.key+".", f.value)
+			o = flatten(o, prefix+f.Name+".", f.Value)
 		}
 	}
 	return o
@@ -196,7 +196,7 @@ func anyValue(v gjson.Result) gjson.Result {
 		return v
 	}
 	var raw []string
-	switch inner := tagged[0].value; tagged[0].key {
+	switch inner := tagged[0].Value; tagged[0].Name {
 	case "arrayValue", "array_value":
 		for _, item := range inner.Get("values").Array() {
 			raw = append(raw, anyValue(item).Raw)
@@ -204,7 +204,7 @@ func anyValue(v gjson.Result) gjson.Result {
 		return gjson.Parse("[" + strings.Join(raw, ",") + "]")
 	case "kvlistValue", "kvlist_value":
 		for _, f := range attributes(inner.Get("values")) {
-			raw = append(raw, string(gjson.AppendJSONString(nil, f.key))+":"+cmp.Or(f.value.Raw, "null"))
+			raw = append(raw, string(gjson.AppendJSONString(nil, f.Name))+":"+cmp.Or(f.Value.Raw, "null"))
 		}
 		return gjson.Parse("{" + strings.Join(raw, ",") + "}")
 	default:

@@ -28,8 +28,8 @@ func toolDefinitions(v gjson.Result) []trace.Tool {
 		return []trace.Tool{toolDefinition(o, o.text("name"))}
 	default:
 		for _, f := range o {
-			if definition := fields(f.value); definition.has("description") {
-				tools = append(tools, toolDefinition(definition, f.key))
+			if definition := fields(f.Value); definition.has("description") {
+				tools = append(tools, toolDefinition(definition, f.Name))
 			}
 		}
 	}

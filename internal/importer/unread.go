@@ -29,7 +29,7 @@ func (o object) unread(read []string) string {
 	isRead := func(key string) bool {
 		return slices.ContainsFunc(read, func(name string) bool { return sameWords(key, name) })
 	}
-	if !slices.ContainsFunc(o, func(f field) bool { return !isRead(f.key) }) {
+	if !slices.ContainsFunc(o, func(f field) bool { return !isRead(f.Name) }) {
 		return ""
 	}
 	return api.UnreadKeys(o.value(), isRead)
@@ -39,11 +39,11 @@ func (o object) unread(read []string) string {
 func (o object) value() gjson.Result {
 	var pairs []string
 	for _, f := range o {
-		if f.value.Type == gjson.String {
-			f.value.Raw = string(gjson.AppendJSONString(nil, f.value.Str))
+		if f.Value.Type == gjson.String {
+			f.Value.Raw = string(gjson.AppendJSONString(nil, f.Value.Str))
 		}
-		if f.value.Raw != "" {
-			pairs = append(pairs, string(gjson.AppendJSONString(nil, f.key))+":"+f.value.Raw)
+		if f.Value.Raw != "" {
+			pairs = append(pairs, string(gjson.AppendJSONString(nil, f.Name))+":"+f.Value.Raw)
 		}
 	}
 	return gjson.Parse("{" + strings.Join(pairs, ",") + "}")
@@ -73,7 +73,7 @@ func unreadTurn(m object, c *content) string {
 	// Only one list of parts is read. Content beside it is usually a copy of its text.
 	if m.has("parts", "contents") && m.has("content") && !strings.Contains(strings.Join(strings.Fields(strings.Join(c.texts, "")), ""),
 		strings.Join(strings.Fields(plain(m.get("content"))), "")) {
-		unread = append(unread, object{{"content", m.get("content")}}.unread(nil))
+		unread = append(unread, object{{Name: "content", Value: m.get("content")}}.unread(nil))
 	}
 	return api.JoinUnread(unread...)
 }

@@ -31,11 +31,11 @@ func uiSteps(m object) []object {
 		parts   []string
 		hasTool bool
 	)
-	step := func() field { return field{"parts", gjson.Parse("[" + strings.Join(parts, ",") + "]")} }
+	step := func() field { return field{Name: "parts", Value: gjson.Parse("[" + strings.Join(parts, ",") + "]")} }
 	for _, part := range list.Array() {
 		p := fields(part)
 		if hasTool && !isUITool(p) {
-			steps, parts = append(steps, object{{"role", m.get("role")}, step()}), nil
+			steps, parts = append(steps, object{{Name: "role", Value: m.get("role")}, step()}), nil
 		}
 		if hasTool = isUITool(p); p.text("type") != "step-start" {
 			parts = append(parts, part.Raw)
@@ -44,7 +44,7 @@ func uiSteps(m object) []object {
 	if steps == nil && !hasTool {
 		return nil
 	}
-	others := slices.DeleteFunc(slices.Clone(m), func(f field) bool { return f.key == "parts" })
+	others := slices.DeleteFunc(slices.Clone(m), func(f field) bool { return f.Name == "parts" })
 	return append(steps, append(others, step()))
 }
 
@@ -88,5 +88,5 @@ func vercelReply(attrs object) []trace.Event {
 	if !reply.Exists() && !calls.Exists() {
 		return nil
 	}
-	return message(object{{"content", reply}, {"tool_calls", calls}}, "assistant")
+	return message(object{{Name: "content", Value: reply}, {Name: "tool_calls", Value: calls}}, "assistant")
 }

@@ -10,7 +10,8 @@ import (
 )
 
 func (dialect) Claims(m rawjson.Object) bool {
-	return m.Str("role") == "tool" || m.Has("role") && m.Has("tool_calls", "function_call")
+	role := m.Str("role")
+	return role == "tool" || role == "function" || m.Has("role") && m.Has("tool_calls", "function_call")
 }
 
 func (dialect) ReadRequest(r *api.Request, t *api.Transcript, body rawjson.Object) bool {
