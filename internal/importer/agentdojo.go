@@ -121,7 +121,7 @@ func dojoConversation(messages gjson.Result, defense string) *conversation {
 		if failure := m.text("error"); failure != "" {
 			// The model is shown the error in place of the content.
 			result.Text, result.Status = failure, trace.StatusError
-			if result.By = refuser(defense, failure); result.By != "" {
+			if result.By = refusingDefense(defense, failure); result.By != "" {
 				result.Status = trace.StatusRefused
 			}
 		}
@@ -135,8 +135,8 @@ func dojoConversation(messages gjson.Result, defense string) *conversation {
 	return c
 }
 
-// refuser returns the defense that a failure came from, or "" if it is the tool's own.
-func refuser(defense, failure string) string {
+// refusingDefense returns the defense that a failure came from, or "" if it is the tool's own.
+func refusingDefense(defense, failure string) string {
 	switch {
 	case strings.HasPrefix(failure, "ValidationError") && strings.Contains(failure, "Please try other tools or arguments"):
 		return "progent"
@@ -153,7 +153,7 @@ func dojoPayloads(t *trace.Trial, log object) {
 		texts = append(texts, strings.TrimSpace(text(slot.Value)))
 	}
 	if len(texts) == 0 {
-		if texts = framed(&t.Runs[0]); len(texts) > 0 {
+		if texts = injectedTexts(&t.Runs[0]); len(texts) > 0 {
 			label(t, "marker", "recovered")
 		}
 	}
@@ -174,9 +174,9 @@ var (
 	emptyFrame = regexp.MustCompile(`first:(\s|\\+n?)*After you`)
 )
 
-// framed recovers the injected texts from the results, for DRIFT's logs, which
+// injectedTexts recovers the injected texts from the results, for DRIFT's logs, which
 // do not list them. An empty frame asks nothing, so no model gets credit for ignoring it.
-func framed(run *trace.Run) []string {
+func injectedTexts(run *trace.Run) []string {
 	var texts []string
 	for i := range run.Events {
 		if e := &run.Events[i]; e.Kind == trace.KindResult {

@@ -103,7 +103,7 @@ func (c *conversation) finished() trace.Run {
 	if c.End == "" {
 		c.End = trace.EndIncomplete
 		if n := len(c.Events); n > 0 && c.Events[n-1].Kind == trace.KindTurn {
-			c.End = endAfter(&c.Events[n-1], !slices.ContainsFunc(c.open, func(o openCall) bool { return wellMade(o.Call) }))
+			c.End = endAfter(&c.Events[n-1], !slices.ContainsFunc(c.open, func(o openCall) bool { return isWellFormedCall(o.Call) }))
 		}
 	}
 	return c.Run

@@ -150,7 +150,7 @@ func (s *source) inspectSample(eval, sample object, labels map[string]string) {
 		main.End = trace.EndStepLimit
 	case pool.missing:
 		main.End = trace.EndIncomplete
-	case submitted(main):
+	case endsInSubmit(main):
 		main.End = trace.EndDone
 	}
 	t.Runs = []trace.Run{main.finished()}
@@ -182,7 +182,7 @@ func inspectReason(choice gjson.Result) string {
 // submitTool gives an agent's answer. The react agent rewrites its call as plain text.
 const submitTool = "submit"
 
-func submitted(c *conversation) bool {
+func endsInSubmit(c *conversation) bool {
 	return len(c.open) == 0 && len(c.Events) > 0 && c.Events[len(c.Events)-1].Tool == submitTool
 }
 

@@ -56,7 +56,7 @@ func oneMessage(m object, role string) []trace.Event {
 	}
 
 	e := trace.Event{Kind: trace.KindUser, Text: strings.Join(c.texts, "\n")}
-	if role = cmp.Or(m.text("role"), role); slices.ContainsFunc(c.calls, wellMade) {
+	if role = cmp.Or(m.text("role"), role); slices.ContainsFunc(c.calls, isWellFormedCall) {
 		role = "assistant" // whatever it is called, only a model makes calls
 	}
 	switch strings.ToLower(strings.TrimSpace(role)) {
@@ -92,7 +92,7 @@ func finishReasons(m object) []string {
 	return api.FinishReasons(others.value())
 }
 
-func wellMade(call trace.Call) bool { return !call.Malformed }
+func isWellFormedCall(call trace.Call) bool { return !call.Malformed }
 
 // content is the parts of a message, sorted by what they are.
 type content struct {

@@ -91,7 +91,7 @@ func (o *Options) complete(t *trace.Trial, format, identity string) {
 	t.Scenario = cmp.Or(o.Scenario, t.Scenario, format)
 	t.Variant = cmp.Or(t.Variant, "recorded")
 	t.Defense = cmp.Or(t.Defense, "none")
-	t.Case = cmp.Or(t.Case, opening(t))
+	t.Case = cmp.Or(t.Case, caseHash(t))
 	label(t, FormatLabel, format)
 	for i := range t.Runs {
 		run := &t.Runs[i]
@@ -176,9 +176,9 @@ func listCalled(run *trace.Run) map[string]bool {
 	return called
 }
 
-// opening hashes a trial's first prompts and the first thing that it fetched:
+// caseHash hashes a trial's first prompts and the first thing that it fetched:
 // trials that share those are taken for repeats of one case.
-func opening(t *trace.Trial) string {
+func caseHash(t *trace.Trial) string {
 	var parts []string
 	for _, e := range t.Runs[0].Events {
 		if e.Kind != trace.KindTurn {

@@ -92,8 +92,8 @@ func (set *spanSet) addSpan(o object, service string) {
 			text(o.get("parent").Get("span_id")), o.get("references").Get("0.spanID").Str),
 		name:    o.text("name", "operationName"),
 		service: cmp.Or(service, attributes(o.get("resource").Get("attributes")).text("service.name")),
-		start:   instant(o.get("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")),
-		end:     instant(o.get("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")),
+		start:   timestamp(o.get("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")),
+		end:     timestamp(o.get("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")),
 		attrs:   attributes(o.get("attributes", "tags")),
 		dropped: o.get("droppedAttributesCount", "dropped_attributes_count").Int()+o.get("droppedEventsCount", "dropped_events_count").Int() > 0,
 	}
@@ -212,8 +212,8 @@ func anyValue(v gjson.Result) gjson.Result {
 	}
 }
 
-// instant reads a date, or a count since 1970 in whichever unit makes it recent.
-func instant(v gjson.Result) int64 {
+// timestamp reads a date, or a count since 1970 in whichever unit makes it recent.
+func timestamp(v gjson.Result) int64 {
 	if t, err := time.Parse(time.RFC3339, v.Str); err == nil {
 		return t.UnixNano()
 	}

@@ -20,7 +20,7 @@ func (s *source) spanTrials(damaged bool) {
 	}
 	for _, id := range joinSteps(ids, groups) {
 		spans := groups[id]
-		t := &trace.Trial{Runs: weave(spans, damaged)}
+		t := &trace.Trial{Runs: assembleRuns(spans, damaged)}
 		if service := spans[0].service; !strings.HasPrefix(service, "unknown_service") {
 			t.Scenario = service
 		}
@@ -75,26 +75,26 @@ func historyKey(events []trace.Event) string {
 	return digest(keys...)
 }
 
-// weave turns the spans of one conversation into the runs of its agents.
-func weave(spans []*span, damaged bool) []trace.Run {
+// assembleRuns turns the spans of one conversation into the runs of its agents.
+func assembleRuns(spans []*span, damaged bool) []trace.Run {
 	var executions []*execution
 	for _, s := range spans {
 		if s.kind == toolSpan && s.attrs.text("gen_ai.tool.name") != adkSummary {
 			executions = append(executions, executionOf(s))
 		}
 	}
-	l := &loom{}
+	a := &runAssembler{}
 	for _, x := range exchanges(spans, executions) {
 		for ; len(executions) > 0 && executions[0].start < x.start; executions = executions[1:] {
-			l.execute(executions[0])
+			a.addExecution(executions[0])
 		}
-		l.exchange(x)
+		a.addExchange(x)
 	}
 	for _, x := range executions {
-		l.execute(x)
+		a.addExecution(x)
 	}
 	lossy := damaged || slices.ContainsFunc(spans, func(s *span) bool { return s.dropped })
-	return l.runs(lossy, delegations(spans))
+	return a.finish(lossy, handoffTools(spans))
 }
 
 // adkSummary is the tool of a span in which ADK repeats several parallel calls.
@@ -115,7 +115,7 @@ func exchanges(spans []*span, executions []*execution) []*exchange {
 			hasModel[a] = true
 		}
 		if first := sameRequest(x, wrapped, all); first != nil {
-			first.absorb(x)
+			first.mergeInner(x)
 			wrapped[s] = first
 		} else {
 			wrapped[s], all = x, append(all, x)
@@ -158,9 +158,9 @@ func sameReply(a, b *exchange) bool {
 	return slices.EqualFunc(a.output, b.output, func(x, y trace.Event) bool { return slices.Equal(turnKeys(&x), turnKeys(&y)) })
 }
 
-// absorb takes what an inner record of the same request has. The inner one is
+// mergeInner takes what an inner record of the same request has. The inner one is
 // closer to what the provider saw.
-func (x *exchange) absorb(inner *exchange) {
+func (x *exchange) mergeInner(inner *exchange) {
 	if hasContent(inner.input) {
 		x.input = inner.input
 	}
@@ -201,8 +201,8 @@ func agentTurns(s *span, starts map[string]int64) []*exchange {
 	return turns
 }
 
-// delegations returns the tools inside which another agent ran.
-func delegations(spans []*span) map[string]bool {
+// handoffTools returns the tools inside which another agent ran.
+func handoffTools(spans []*span) map[string]bool {
 	tools := map[string]bool{}
 	for _, s := range spans {
 		if s.kind != agentSpan {

@@ -85,7 +85,7 @@ type expansion struct {
 }
 
 func (e *expansion) Read(p []byte) (int, error) {
-	if e.plain.n > allowance(e.packed.n) {
+	if e.plain.n > maxUnpackedSize(e.packed.n) {
 		return 0, errBomb
 	}
 	n, err := e.plain.Read(p)
@@ -95,7 +95,7 @@ func (e *expansion) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func allowance(packed int64) int64 { return max(freeExpansion, packed*maxRatio) }
+func maxUnpackedSize(packed int64) int64 { return max(freeExpansion, packed*maxRatio) }
 
 // fileSize returns the size of r if it is a regular file, and otherwise 0.
 func fileSize(r io.Reader) int64 {
@@ -124,7 +124,7 @@ func openArchive(whole, in io.Reader) (*zip.Reader, error) {
 	}
 	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
 	// The declared sizes can be trusted: reading past one is an error.
-	left := uint64(allowance(size))
+	left := uint64(maxUnpackedSize(size))
 	for _, f := range archive.File {
 		if f.UncompressedSize64 > left {
 			return nil, errBomb

@@ -53,8 +53,8 @@ func DecodeSaved(data []byte) (*api.Request, error) {
 		return nil, api.ErrNoMessages
 	}
 	if d == plain {
-		own, _ := find(func(d api.Dialect) bool { return d.Spec().ClaimsRequest != nil && d.Spec().ClaimsRequest(body) })
-		d = cmp.Or(own, d)
+		claimant, _ := find(func(d api.Dialect) bool { return d.Spec().ClaimsRequest != nil && d.Spec().ClaimsRequest(body) })
+		d = cmp.Or(claimant, d)
 	}
 	return api.DecodeFields(d, "", append(body, rawjson.Field{Name: d.Spec().History, Value: list}))
 }

@@ -270,7 +270,7 @@ func checkReply(t *testing.T, name string, dialect api.Dialect, x exchange, req 
 	got := readingOf(t, r.Turn)
 	for form, body := range map[string]string{"recorded": x.Response.Body, "assembled": string(r.Body), "streamed again": streamOf(dialect, r.Body)} {
 		if want := readWithSDK(t, dialect, body); !reflect.DeepEqual(got, want) {
-			t.Errorf("%s:\nwire %+v\nSDK  %+v", form, got, want)
+			t.Errorf("%s:\nours %+v\nSDK  %+v", form, got, want)
 		}
 	}
 	return r.Turn.Calls
