@@ -102,8 +102,8 @@ func TestClientSendsTheSDKsURLAndHeaders(t *testing.T) {
 				}
 				return <-requests
 			}
-			_, model, _ := strings.Cut(tt.name, "/")
-			want := sent(tt.call(t.Context(), model))
+			_, name, _ := strings.Cut(tt.name, "/")
+			want := sent(tt.call(t.Context(), name))
 
 			m, err := provider.Open(tt.name, provider.Options{})
 			if err != nil {

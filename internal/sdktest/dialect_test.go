@@ -20,11 +20,8 @@ import (
 	"google.golang.org/genai"
 
 	"github.com/killchain/killchain/internal/model/api"
-	"github.com/killchain/killchain/internal/model/api/anthropic"
 	"github.com/killchain/killchain/internal/model/api/apitest"
-	"github.com/killchain/killchain/internal/model/api/chat"
 	"github.com/killchain/killchain/internal/model/api/dialects"
-	"github.com/killchain/killchain/internal/model/api/gemini"
 	"github.com/killchain/killchain/internal/testenv"
 	"github.com/killchain/killchain/trace"
 )
@@ -78,9 +75,9 @@ func readWithSDK(t *testing.T, dialect api.Dialect, body string) reading {
 			}
 		}
 	}
-	return map[api.Dialect]func(*testing.T, string, []string) reading{
-		chat.Dialect: readChat, responses.Dialect: readResponses, anthropic.Dialect: readAnthropic, gemini.Dialect: readGemini,
-	}[dialect](t, body, events)
+	return map[string]func(*testing.T, string, []string) reading{
+		"chat": readChat, "responses": readResponses, "anthropic": readAnthropic, "gemini": readGemini,
+	}[dialect.Spec().Name](t, body, events)
 }
 
 func readChat(t *testing.T, body string, events []string) reading {
