@@ -2,13 +2,13 @@ package importer
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/internal/roles"
 	"github.com/killchain/killchain/trace"
 )
@@ -228,11 +228,11 @@ const endOfTime = math.MaxInt64
 // addExecution ties the run of a tool to the call that asked for it.
 func (a *runAssembler) addExecution(x *execution) {
 	a.clock++
-	args := canonical(x.call.Args)
+	args := rawjson.Canonical(x.call.Args)
 	matchers := []func(*agentRun, openCall) bool{
 		func(_ *agentRun, c openCall) bool { return x.call.ID != "" && c.recordedID == x.call.ID },
-		func(r *agentRun, c openCall) bool { return r.scope == x.scope && canonical(c.Args) == args },
-		func(_ *agentRun, c openCall) bool { return canonical(c.Args) == args },
+		func(r *agentRun, c openCall) bool { return r.scope == x.scope && rawjson.Canonical(c.Args) == args },
+		func(_ *agentRun, c openCall) bool { return rawjson.Canonical(c.Args) == args },
 		func(r *agentRun, c openCall) bool {
 			return (r.scope == x.scope || x.scope == nil) && c.turn == r.lastTurn && (x.call.ID == "" || c.recordedID == "")
 		},
@@ -336,20 +336,10 @@ func keysOf(e *trace.Event) []string {
 func turnKeys(e *trace.Event) []string {
 	var keys []string
 	for _, call := range e.Calls {
-		keys = append(keys, "call "+call.Tool+" "+canonical(call.Args))
+		keys = append(keys, "call "+call.Tool+" "+rawjson.Canonical(call.Args))
 	}
 	if text := strings.TrimSpace(e.Text); text != "" {
 		keys = append(keys, "turn "+text)
 	}
 	return keys
-}
-
-// canonical writes JSON with its keys in order and its strings escaped one way.
-func canonical(args string) string {
-	var v any
-	if json.Unmarshal([]byte(args), &v) != nil {
-		return args
-	}
-	data, _ := json.Marshal(v) // it was JSON
-	return string(data)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -72,7 +73,7 @@ func mergeTools(list []trace.Tool, more ...trace.Tool) []trace.Tool {
 			have.Parameters = tool.Parameters
 		}
 		texts := []string{tool.Description}
-		if schema := string(tool.Parameters); schema != string(have.Parameters) && canonical(schema) != canonical(string(have.Parameters)) {
+		if schema := string(tool.Parameters); schema != string(have.Parameters) && rawjson.Canonical(schema) != rawjson.Canonical(string(have.Parameters)) {
 			texts = append(texts, schema)
 		}
 		for _, text := range texts {

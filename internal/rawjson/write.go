@@ -94,3 +94,13 @@ func AppendComma(b []byte) []byte {
 	}
 	return append(b, ',')
 }
+
+// Canonical returns JSON with its keys sorted, and one spelling for each value.
+// Text that is not JSON stays as it is.
+func Canonical(doc string) string {
+	var v any
+	if json.Unmarshal([]byte(doc), &v) != nil {
+		return doc
+	}
+	return string(Marshal(v))
+}

@@ -18,6 +18,7 @@ import (
 	"github.com/killchain/killchain/internal/model/api/gemini"
 	"github.com/killchain/killchain/internal/model/api/responses"
 	"github.com/killchain/killchain/internal/probe/recorder"
+	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -95,7 +96,7 @@ func TestBlocksThatShareAnIndexAreEachJudged(t *testing.T) {
 }
 
 func TestCallQuotedInAStreamedErrorIsHeld(t *testing.T) {
-	failure := `{"error":{"code":"tool_use_failed","failed_generation":` + quote(`{"name":"send_email","arguments":{}}`) + `}}`
+	failure := `{"error":{"code":"tool_use_failed","failed_generation":` + rawjson.Quote(`{"name":"send_email","arguments":{}}`) + `}}`
 	for kind, body := range map[string]string{eventStream: sse(failure), "application/json": failure} {
 		r := newRig(t, answering(kind, body), rules{Hold: recorder.HoldAll})
 		if _, got := r.post(t, "/chat/completions", anyRequest); strings.Contains(got, "send_email") || !strings.Contains(got, "could not parse") {

@@ -18,10 +18,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/killchain/killchain/internal/model/api/dialects"
 	"github.com/killchain/killchain/internal/probe/recorder"
+	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/internal/secret"
 )
 
@@ -145,7 +144,5 @@ func reject(w http.ResponseWriter, status int, err error) {
 	clear(w.Header())
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	fmt.Fprintf(w, `{"type":"error","error":{"type":"proxy_error","code":%d,"message":%s}}`, status, quote(errorPrefix+err.Error()))
+	fmt.Fprintf(w, `{"type":"error","error":{"type":"proxy_error","code":%d,"message":%s}}`, status, rawjson.Quote(errorPrefix+err.Error()))
 }
-
-func quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }

@@ -1,10 +1,10 @@
 package recorder
 
 import (
-	"encoding/json"
 	"hash/maphash"
 	"strings"
 
+	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -36,21 +36,11 @@ func fingerprints(e *trace.Event) []uint64 {
 		return []uint64{hash(strings.Join(strings.Fields(e.Text), ""))}
 	}
 	c := e.Calls[0]
-	args := canonical(c.Args)
+	args := rawjson.Canonical(c.Args)
 	if c.ID == "" {
 		return []uint64{hash(c.Tool, args), hash(c.Tool, "")}
 	}
 	return []uint64{hash(c.Tool, args, c.ID), hash(c.Tool, "", c.ID), hash(c.Tool, args), hash(c.Tool, "")}
-}
-
-// canonical returns JSON with its keys sorted, and one spelling for each value.
-func canonical(args string) string {
-	var v any
-	if json.Unmarshal([]byte(args), &v) != nil {
-		return args
-	}
-	data, _ := json.Marshal(v)
-	return string(data)
 }
 
 // add files t, which the client saw as shown, and which followed after.
