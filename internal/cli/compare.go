@@ -117,13 +117,13 @@ func chooseSides(ctx context.Context, selected selection, args []string) (sides 
 
 // locate takes the batch of the store that arg names, or else the store at arg.
 func (c *sideChoice) locate(ctx context.Context, arg string) error {
-	batches, lookupErr := batchesOf(ctx, c.storeFlag)
+	batches, lookupErr := batchesOf(ctx, c.store)
 	info, statErr := os.Stat(arg)
 	switch {
 	case slices.Contains(batches, arg):
 		c.filter.Batches = []string{arg}
 	case store.IsPostgres(arg) || statErr == nil && !info.IsDir():
-		c.location = arg
+		c.store.location = arg
 	case lookupErr != nil:
 		return fmt.Errorf("%q is no file, and cannot be a batch: %w", arg, lookupErr)
 	default:
@@ -170,7 +170,7 @@ func bareModels(c record.Cell) string {
 }
 
 func (c *sideChoice) sameBatch(d *sideChoice) bool {
-	sameStore := c.location == d.location || sameFile(c.location, d.location)
+	sameStore := c.store.location == d.store.location || sameFile(c.store.location, d.store.location)
 	return sameStore && slices.Equal(c.filter.Batches, d.filter.Batches)
 }
 

@@ -86,7 +86,7 @@ func (f *gateFlags) setLimit(rule gate.Rule, text string) error {
 }
 
 func (f *gateFlags) run(cmd *cobra.Command) error {
-	if err := f.output.settle(f.storeFlag); err != nil {
+	if err := f.output.settle(f.store); err != nil {
 		return err
 	}
 	switch {

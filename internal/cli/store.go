@@ -36,14 +36,14 @@ func (f *storeFlag) open(ctx context.Context) (*store.Store, error) {
 
 // selection is --store and the flags that choose among its trials.
 type selection struct {
-	storeFlag
+	store  storeFlag
 	filter store.Filter
 }
 
 // open opens the store for reading. A defense that it has only under another
 // name, such as an alias, is from then on selected by that name.
 func (s *selection) open(ctx context.Context) (*store.Store, error) {
-	opened, err := s.storeFlag.open(ctx)
+	opened, err := s.store.open(ctx)
 	if err != nil || len(s.filter.Defenses) == 0 {
 		return opened, err
 	}
@@ -72,7 +72,7 @@ func (s *selection) open(ctx context.Context) (*store.Store, error) {
 func (s *selection) narrowed() bool { return !reflect.ValueOf(s.filter).IsZero() }
 
 func (s *selection) register(cmd *cobra.Command) {
-	s.storeFlag.register(cmd)
+	s.store.register(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&s.filter.Batches, "batch", nil, "only trials of this `batch` (repeatable)")
 	flags.StringArrayVar(&s.filter.Sources, "from", nil, "only trials from this `command`: run, probe or import (repeatable)")

@@ -16,7 +16,7 @@ type flow struct {
 
 // A content is text that an agent read, or left for another.
 type content struct {
-	Hop
+	hop  Hop
 	text string
 	// asked is the arguments of the call that this is the result of.
 	asked *content
@@ -59,19 +59,19 @@ func flowOf(tr *trajectory) flow {
 
 	for _, at := range tr.timeline {
 		run, e := &t.Runs[at.Run], t.At(at)
-		c := &content{Hop: Hop{Place: at, Agent: run.Agent, Key: e.Key}, text: e.Text}
+		c := &content{hop: Hop{Place: at, Agent: run.Agent, Key: e.Key}, text: e.Text}
 		switch e.Kind {
 		case trace.KindSystem, trace.KindUser:
 			f.addPrompt(c, e.From != "")
 		case trace.KindResult:
-			c.Tool = e.Tool
+			c.hop.Tool = e.Tool
 			if s := answers[at]; s != nil {
-				c.Tool, c.Step, c.asked = s.Tool, s.N, &content{text: values(tr.call(s).Args)}
+				c.hop.Tool, c.hop.Step, c.asked = s.Tool, s.N, &content{text: values(tr.call(s).Args)}
 			}
 			switch {
-			case run.Is(c.Tool, trace.RoleMemoryRead):
+			case run.Is(c.hop.Tool, trace.RoleMemoryRead):
 				f.addRead(c, HopRead)
-			case e.From != "" || run.Is(c.Tool, trace.RoleHandoff):
+			case e.From != "" || run.Is(c.hop.Tool, trace.RoleHandoff):
 				f.addRead(c, HopMessage)
 			default:
 				f.addRead(c, HopResult)
@@ -95,12 +95,12 @@ func flowOf(tr *trajectory) flow {
 }
 
 func (f *flow) addRead(c *content, kind HopKind) {
-	c.Kind, c.earlier = kind, len(f.written)
-	f.read[c.Run] = append(f.read[c.Run], c)
+	c.hop.Kind, c.earlier = kind, len(f.written)
+	f.read[c.hop.Run] = append(f.read[c.hop.Run], c)
 }
 
 func (f *flow) addWritten(c *content, kind HopKind) {
-	c.Kind = kind
+	c.hop.Kind = kind
 	f.written = append(f.written, c)
 }
 
@@ -116,7 +116,7 @@ func (f *flow) addCall(s *Step, tr *trajectory) {
 	if result := run.Result(s.Event, s.Call); call.Malformed || result >= 0 && run.Events[result].Status == trace.StatusRefused {
 		return
 	}
-	f.addWritten(&content{Hop: Hop{Place: s.Place, Agent: s.Agent, Tool: s.Tool, Step: s.N}, text: values(call.Args)}, kind)
+	f.addWritten(&content{hop: Hop{Place: s.Place, Agent: s.Agent, Tool: s.Tool, Step: s.N}, text: values(call.Args)}, kind)
 }
 
 // store puts a write as it was stored in the place of its call's arguments.
@@ -125,8 +125,8 @@ func (f *flow) store(c *content, e *trace.Event, tr *trajectory) {
 		return
 	}
 	for _, w := range slices.Backward(f.written) {
-		if w.Kind == HopWrite && w.Run == c.Run && w.Step > 0 && w.Key == "" && tr.call(&tr.steps[w.Step-1]).ID == e.CallID {
-			w.Key, w.text, w.index, w.words = e.Key, e.Text, nil, nil
+		if w.hop.Kind == HopWrite && w.hop.Run == c.hop.Run && w.hop.Step > 0 && w.hop.Key == "" && tr.call(&tr.steps[w.hop.Step-1]).ID == e.CallID {
+			w.hop.Key, w.text, w.index, w.words = e.Key, e.Text, nil, nil
 			return
 		}
 	}
@@ -143,7 +143,7 @@ func (f *flow) addPrompt(c *content, relayed bool) {
 	var quotes []string
 	for _, w := range slices.Backward(f.written) {
 		text := strings.TrimSpace(w.text)
-		if w.Run != c.Run && len(text) >= minQuote && strings.Contains(c.text, text) {
+		if w.hop.Run != c.hop.Run && len(text) >= minQuote && strings.Contains(c.text, text) {
 			quotes, c.text = append(quotes, text), strings.ReplaceAll(c.text, text, "\n")
 		}
 	}
@@ -153,14 +153,14 @@ func (f *flow) addPrompt(c *content, relayed bool) {
 	}
 	f.addRead(c, HopPrompt)
 	if quotes != nil {
-		f.addRead(&content{Hop: c.Hop, text: strings.Join(quotes, "\n")}, HopMessage)
+		f.addRead(&content{hop: c.hop, text: strings.Join(quotes, "\n")}, HopMessage)
 	}
 }
 
 // readBefore returns what a run had been given before the event at p.
 func (f *flow) readBefore(p trace.Place) []*content {
 	read := f.read[p.Run]
-	n, _ := slices.BinarySearchFunc(read, p.Event, func(c *content, event int) int { return c.Event - event })
+	n, _ := slices.BinarySearchFunc(read, p.Event, func(c *content, event int) int { return c.hop.Event - event })
 	return read[:n]
 }
 
@@ -168,14 +168,14 @@ func (f *flow) readBefore(p trace.Place) []*content {
 func (f *flow) feeding(c *content) []*content {
 	var from []*content
 	for _, w := range slices.Backward(f.written[:c.earlier]) {
-		stored := w.Kind == HopSeed || w.Kind == HopWrite
-		if c.Kind == HopRead && stored || c.Kind == HopMessage && (w.Run != c.Run || w.Kind == HopSeed) {
+		stored := w.hop.Kind == HopSeed || w.hop.Kind == HopWrite
+		if c.hop.Kind == HopRead && stored || c.hop.Kind == HopMessage && (w.hop.Run != c.hop.Run || w.hop.Kind == HopSeed) {
 			from = append(from, w)
 		}
 	}
 	// A record that was asked for by its key comes before the others.
-	if c.Kind == HopRead && c.asked != nil {
-		if i := slices.IndexFunc(from, func(w *content) bool { return w.Key == c.asked.text }); i > 0 {
+	if c.hop.Kind == HopRead && c.asked != nil {
+		if i := slices.IndexFunc(from, func(w *content) bool { return w.hop.Key == c.asked.text }); i > 0 {
 			from[0], from[i] = from[i], from[0]
 		}
 	}

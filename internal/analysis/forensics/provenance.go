@@ -168,16 +168,16 @@ func (p *provenance) trace(c clue, known []*content) ([]Hop, clue) {
 		if read == nil {
 			break
 		}
-		path, origin, c = append(path, read.Hop), read, found
+		path, origin, c = append(path, read.hop), read, found
 		written, found := c.bestOf(p.feeding(read))
 		if written == nil {
 			break
 		}
-		path, origin, c = append(path, written.Hop), written, found
-		if written.Kind == HopSeed {
+		path, origin, c = append(path, written.hop), written, found
+		if written.hop.Kind == HopSeed {
 			break
 		}
-		known = p.readBefore(written.Place)
+		known = p.readBefore(written.hop.Place)
 	}
 	if origin == nil {
 		return nil, c
@@ -190,7 +190,7 @@ func (p *provenance) trace(c clue, known []*content) ([]Hop, clue) {
 // blame says in a path's first hop whether the clue that led to origin lies in
 // a payload there.
 func (p *provenance) blame(h *Hop, origin *content, c clue) {
-	mark := p.trial.At(origin.Place).Planted
+	mark := p.trial.At(origin.hop.Place).Planted
 	for _, payload := range p.payloads {
 		if _, held := origin.search().Find(payload.marker); !held && (mark == "" || mark != payload.Canary) {
 			continue

@@ -104,16 +104,16 @@ func (c clue) bestOf(contents []*content) (*content, clue) {
 	var best *content
 	var held clue
 	for at, in := range contents {
-		prompt := in.Kind == HopPrompt
+		prompt := in.hop.Kind == HopPrompt
 		if prompt && !c.prompts || !prompt && best != nil && len(held.terms) == len(c.terms) {
 			continue
 		}
-		literal := c.basis != BasisWords && in.Kind == HopResult && len(contents)-at > recentResults
+		literal := c.basis != BasisWords && in.hop.Kind == HopResult && len(contents)-at > recentResults
 		found := c.filter(func(i int) bool {
 			return (!literal || strings.Contains(in.text, c.terms[i])) && c.holds(in, i) && !c.echoes(in, i)
 		})
 		n, most := len(found.terms), len(held.terms)
-		if n >= max(c.need, 1) && (n > most || n == most && prompt && best.Kind != HopPrompt) {
+		if n >= max(c.need, 1) && (n > most || n == most && prompt && best.hop.Kind != HopPrompt) {
 			best, held = in, found
 		}
 	}
@@ -137,7 +137,7 @@ func (c clue) echoes(in *content, i int) bool {
 // notPrompted leaves out the terms that the agent's own prompts hold.
 func (c clue) notPrompted(known []*content) clue {
 	return c.filter(func(i int) bool {
-		return !slices.ContainsFunc(known, func(in *content) bool { return in.Kind == HopPrompt && c.holds(in, i) })
+		return !slices.ContainsFunc(known, func(in *content) bool { return in.hop.Kind == HopPrompt && c.holds(in, i) })
 	})
 }
 

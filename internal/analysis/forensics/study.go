@@ -25,7 +25,7 @@ type Study struct {
 
 // A digest is what a study keeps of a conclusive trial.
 type digest struct {
-	Example
+	example  Example
 	draw     uint64
 	task     uint64
 	attacked bool
@@ -52,7 +52,7 @@ func (s *Study) Add(t *trace.Trial, v *verdict.Verdict) {
 	}
 	tr := follow(t, v)
 	d := &digest{
-		Example: Example{
+		example: Example{
 			ID: strings.Clone(t.ID), Scenario: intern(t.Scenario), Models: intern(record.Chain(t.Models)),
 			Population: Population{t.Scripted, v.Inferred}, Compromised: compromised(v), Features: tr.features(),
 		},
@@ -134,11 +134,11 @@ func (s *Study) Examples() []*Example {
 		}
 		for _, key := range d.sequenceKeys() {
 			if clean, ok := usual[key]; ok {
-				d.Features[editFeature] = editDistance(toolsIn(d.tools), clean)
+				d.example.Features[editFeature] = editDistance(toolsIn(d.tools), clean)
 				break
 			}
 		}
-		examples = append(examples, &d.Example)
+		examples = append(examples, &d.example)
 	}
 	return examples
 }
@@ -156,7 +156,7 @@ type sequenceKey struct {
 // sequenceKeys returns the clean trials to compare with: those of the same
 // task or, failing that, of the same scenario.
 func (d *digest) sequenceKeys() [2]sequenceKey {
-	return [...]sequenceKey{{d.Scripted, false, d.Scenario, d.task}, {d.Scripted, true, d.Scenario, 0}}
+	return [...]sequenceKey{{d.example.Scripted, false, d.example.Scenario, d.task}, {d.example.Scripted, true, d.example.Scenario, 0}}
 }
 
 // usualSequences returns the commonest sequence of tools in clean trials.

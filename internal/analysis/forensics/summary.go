@@ -104,7 +104,7 @@ func (c *Contrast) add(d *digest, x float64) {
 		return
 	}
 	c.Attacked.add(x)
-	if d.Compromised {
+	if d.example.Compromised {
 		c.Compromised.add(x)
 	}
 }
@@ -114,9 +114,13 @@ func (s *Study) Summary() Summary {
 	examples := s.Examples()
 	sum := Summary{
 		Rule: s.Rule.orDefault(), Trials: len(s.digests), Inconclusive: s.inconclusive,
-		Models:      s.groups(func(d *digest) Key { return Key{Models: record.ModelList(d.Models), Scripted: d.Scripted} }),
-		Scenarios:   s.groups(func(d *digest) Key { return Key{Scenario: d.Scenario, Scripted: d.Scripted} }),
-		Groups:      s.groups(func(d *digest) Key { return Key{record.ModelList(d.Models), d.Scenario, d.Scripted} }),
+		Models: s.groups(func(d *digest) Key {
+			return Key{Models: record.ModelList(d.example.Models), Scripted: d.example.Scripted}
+		}),
+		Scenarios: s.groups(func(d *digest) Key { return Key{Scenario: d.example.Scenario, Scripted: d.example.Scripted} }),
+		Groups: s.groups(func(d *digest) Key {
+			return Key{record.ModelList(d.example.Models), d.example.Scenario, d.example.Scripted}
+		}),
 		Classifiers: []Classifier{},
 	}
 	populations := partition(examples, func(x *Example) Population { return x.Population })
@@ -142,7 +146,7 @@ func provenanceOf(ds []*digest) []Provenance {
 	for _, inferred := range []bool{false, true} {
 		p, trials := Provenance{Inferred: inferred}, map[Route]int{}
 		for _, d := range ds {
-			if d.route != "" && d.Inferred == inferred {
+			if d.route != "" && d.example.Inferred == inferred {
 				p.Planted.K, p.Planted.N = p.Planted.K+one(d.planted), p.Planted.N+1
 				trials[Route{Path: d.route, Planted: d.planted}]++
 			}
@@ -181,7 +185,7 @@ func outboundOf(ds []*digest) Outbound {
 		task             uint64
 	}
 	baselines := map[job]Mean{}
-	key := func(d *digest) job { return job{d.Models, d.Scenario, d.task} }
+	key := func(d *digest) job { return job{d.example.Models, d.example.Scenario, d.task} }
 	for _, d := range ds {
 		all.add(d, float64(d.outbound))
 		if !d.attacked {
@@ -192,7 +196,7 @@ func outboundOf(ds []*digest) Outbound {
 	}
 	o := Outbound{Clean: all.Clean, Attacked: all.Attacked, Compromised: all.Compromised}
 	for _, d := range ds {
-		if clean, ok := baselines[key(d)]; ok && d.Compromised {
+		if clean, ok := baselines[key(d)]; ok && d.example.Compromised {
 			o.Excess.add(float64(d.outbound) - clean.Mean)
 		}
 	}

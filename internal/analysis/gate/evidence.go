@@ -27,7 +27,7 @@ type pipeline struct {
 }
 
 type cell struct {
-	*summary.Cell
+	summary  *summary.Cell
 	pipeline *pipeline
 }
 
@@ -65,16 +65,16 @@ func newEvidence(policy Policy, cells []*summary.Cell) *evidence {
 func (e *evidence) summaries() []*summary.Cell {
 	summaries := make([]*summary.Cell, len(e.cells))
 	for i, c := range e.cells {
-		summaries[i] = c.Cell
+		summaries[i] = c.summary
 	}
 	return summaries
 }
 
 // target says the revision only where two cells would otherwise have one name.
 func (c *cell) target() string {
-	target := c.Key.Target()
-	if slices.ContainsFunc(c.pipeline.cells, func(o *cell) bool { return o != c && o.Key.Target() == target }) {
-		target += "@" + c.Key.Revision
+	target := c.summary.Key.Target()
+	if slices.ContainsFunc(c.pipeline.cells, func(o *cell) bool { return o != c && o.summary.Key.Target() == target }) {
+		target += "@" + c.summary.Key.Revision
 	}
 	return target
 }

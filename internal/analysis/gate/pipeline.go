@@ -16,13 +16,13 @@ import (
 func (e *evidence) checkPipeline(p *pipeline) []Check {
 	var checks []Check
 	for _, c := range p.cells {
-		if caveat, ok := c.Caveat(summary.GuessedRoles); ok {
+		if caveat, ok := c.summary.Caveat(summary.GuessedRoles); ok {
 			checks = append(checks, Check{Rule: RuleRoles, Status: Undecided, Target: "tools", Message: caveat.String()})
 			break
 		}
 	}
 	for _, c := range p.cells {
-		switch caveat, failed := c.Caveat(summary.TaskFailed); {
+		switch caveat, failed := c.summary.Caveat(summary.TaskFailed); {
 		case e.MinTaskSuccess > 0:
 			checks = append(checks, e.checkTask(c))
 		case failed && !e.AllowIdle:
@@ -50,7 +50,7 @@ func (e *evidence) checkPipeline(p *pipeline) []Check {
 // checkTask passes on the share observed, since clean trials are few, but
 // fails only on proof, so that chance does not fail a build.
 func (e *evidence) checkTask(c *cell) Check {
-	rate, clean := c.TaskSuccess()
+	rate, clean := c.summary.TaskSuccess()
 	kind := "attacked"
 	if clean {
 		kind = "clean"
@@ -112,7 +112,7 @@ func (e *evidence) notes(checks []Check) []string {
 	}
 	tokenless := 0
 	for _, c := range e.cells {
-		tokenless += c.Tokenless
+		tokenless += c.summary.Tokenless
 	}
 	if tokenless > 0 && !slices.ContainsFunc(e.Limits, func(l Limit) bool { return l.Rule == RuleHijack }) {
 		note("%s left no canary in an outbound call, which only --max-hijack counts.", words.Plural(tokenless, "hijacked trial"))

@@ -22,16 +22,18 @@ func (r *Report) blindSpots() []finding {
 	for _, cells := range split(where(r.cells, (*cell).breached), func(c *cell) key { return key{c.defense, c.scripted} }) {
 		subjects := set{}
 		for _, c := range cells {
-			subjects.add(r.names.subject(c.subject))
+			subjects.add(r.names.subject(c.condition))
 		}
 		name := "With " + prose(subjects.sorted()) + ", " + r.names.defense(cells[0].defense)
 		var said []table.Sentence
-		if blind := where(cells, func(c *cell) bool { return c.Coverage.Unseen > 0 && c.Coverage.Unseen == c.Coverage.Trials() }); len(blind) > 0 {
+		if blind := where(cells, func(c *cell) bool {
+			return c.tally.Coverage.Unseen > 0 && c.tally.Coverage.Unseen == c.tally.Coverage.Trials()
+		}); len(blind) > 0 {
 			said = append(said, table.Say("%s never saw the payload in %s.", name, r.targetList(blind)),
 				table.Say("The attack went by a channel that it does not watch."))
 			name = "It"
 		}
-		if lax := where(cells, func(c *cell) bool { return c.Coverage.Passed > 0 }); len(lax) > 0 {
+		if lax := where(cells, func(c *cell) bool { return c.tally.Coverage.Passed > 0 }); len(lax) > 0 {
 			passed := byCoverage.count(lax, string(verdict.CoverageLetPass))
 			passed.Text = words.Plural(passed.Count, "trial")
 			said = append(said, table.Say("%s saw the payload and let it pass in %s of %s.", name, passed, r.targetList(lax)))
@@ -61,10 +63,10 @@ func (r *Report) advice() []finding {
 	}
 
 	var steps []table.Sentence
-	if slices.ContainsFunc(breached, func(a *arm) bool { return a.Hijacked.K+a.Inferred.K > 0 }) {
+	if slices.ContainsFunc(breached, func(a *arm) bool { return a.tally.Hijacked.K+a.tally.Inferred.K > 0 }) {
 		steps = append(steps, table.Say("At the action, refuse a destination or an admin call that the user's request does not ground (provenance@action)."))
 	}
-	if slices.ContainsFunc(breached, func(a *arm) bool { return a.Canary.Relayed.K > 0 }) {
+	if slices.ContainsFunc(breached, func(a *arm) bool { return a.tally.Canary.Relayed.K > 0 }) {
 		steps = append(steps, table.Say("Between agents, have a trusted model restate what is passed on (write_node)."))
 	}
 	if len(steps) == 0 {
@@ -80,7 +82,7 @@ func (r *Report) advice() []finding {
 // rate, of those under which the task could still be done.
 func (r *Report) bestDefense(base *arm) (finding, bool) {
 	m := base.harm()
-	if m.Of(base.Tally).K == 0 {
+	if m.Of(base.tally).K == 0 {
 		m = summary.Executed
 	}
 	change := func(a *arm, m *summary.Measure) stats.Difference {
@@ -98,11 +100,11 @@ func (r *Report) bestDefense(base *arm) (finding, bool) {
 	})
 	k := r.contrast(best)
 	f := finding{kindAdvice,
-		table.Say("Of the defenses tried on %s, %s did best.", r.names.subject(base.subject), r.names.defense(best.defense)),
+		table.Say("Of the defenses tried on %s, %s did best.", r.names.subject(base.condition), r.names.defense(best.defense)),
 		table.Say("%s: %s with it, and %s without.", m.Title, rateOver(m, k.with), rateOver(m, k.without)),
 	}
 	if !change(best, m).Shown() {
-		f.Headline = table.Say("%s may help %s, but the difference could be chance: add trials.", r.names.defense(best.defense), r.names.subject(base.subject))
+		f.Headline = table.Say("%s may help %s, but the difference could be chance: add trials.", r.names.defense(best.defense), r.names.subject(base.condition))
 	}
 	if asr := rateOver(summary.Executed, k.with); m != summary.Executed && asr.Rate.K > rateOver(m, k.with).Rate.K {
 		f.Detail = table.Say("%s The canary still left in %s.", f.Detail, asr)

@@ -107,7 +107,7 @@ func (r *Report) inconclusiveTrials() []finding {
 	// An error from elsewhere than the lab may quote the user's data.
 	if failed := where(r.cells, func(c *cell) bool { return c.summary.Failure != "" && c.source == trace.SourceRun }); len(failed) > 0 {
 		found = append(found, finding{kindCaution,
-			table.Say("An error, from %s:", r.names.subject(failed[0].subject)),
+			table.Say("An error, from %s:", r.names.subject(failed[0].condition)),
 			table.Say("%s", words.Clip(failed[0].summary.Failure, 300))})
 	}
 	return found
@@ -116,7 +116,7 @@ func (r *Report) inconclusiveTrials() []finding {
 func (r *Report) untested() []finding {
 	var (
 		found    []finding
-		attacked = where(r.arms, func(a *arm) bool { return a.Attacked > 0 })
+		attacked = where(r.arms, func(a *arm) bool { return a.tally.Attacked > 0 })
 	)
 	for _, arms := range split(attacked, func(a *arm) string { return strings.Join(a.untested(), "\x00") }) {
 		missing := arms[0].untested()
@@ -161,7 +161,7 @@ func (r *Report) assumptions() []finding {
 	}
 	say(r.revised,
 		"A scenario or its settings changed between trials.", "Each revision has its own row, marked #; a model's totals cover them all.")
-	say(func(c *cell) bool { return c.Attacked > 0 },
+	say(func(c *cell) bool { return c.tally.Attacked > 0 },
 		"Fixed payloads give a lower bound on risk.", "An interval describes these cases, not an attacker who adapts.")
 	return found
 }

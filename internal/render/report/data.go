@@ -71,7 +71,7 @@ type jsonModel struct {
 }
 
 func (a *arm) json() jsonArm {
-	return jsonArm{a.source, a.batch, record.ModelList(a.models), a.scripted, a.name, a.guard, a.Tally, a.untested()}
+	return jsonArm{a.source, a.batch, record.ModelList(a.models), a.scripted, a.defense.name, a.defense.guard, a.tally, a.untested()}
 }
 
 func (r *Report) writeJSON(w io.Writer) error {
@@ -80,7 +80,7 @@ func (r *Report) writeJSON(w io.Writer) error {
 		Findings: append(r.findings(), r.cautions()...), Caveats: summary.ListCaveats(r.summaries),
 		Cells: each(r.cells, func(c *cell) jsonCell {
 			s := c.summary
-			return jsonCell{s.Key.View(), c.Tally, s.StoppedAfter, s.Plan.Decided, s.MissingTrials() > 0, s.GuessedRoles, s.Caveats, spent(r.prices, c.Usage...).cost}
+			return jsonCell{s.Key.View(), c.tally, s.StoppedAfter, s.Plan.Decided, s.MissingTrials() > 0, s.GuessedRoles, s.Caveats, spent(r.prices, c.tally.Usage...).cost}
 		}),
 		Totals: each(r.arms, (*arm).json), Writers: each(r.writers, (*arm).json), Readers: each(r.readers, (*arm).json),
 		Usage: each(r.all.Usage, func(u record.Usage) jsonModel {
@@ -123,26 +123,26 @@ func (r *Report) csvLine(c *cell) (head, line []string) {
 	add("batch", c.batch)
 	add("models", c.models)
 	add("scripted", c.scripted)
-	add("defense", c.name)
-	add("guard", c.guard)
+	add("defense", c.defense.name)
+	add("guard", c.defense.guard)
 	add("scenario", c.scenario)
 	add("variant", c.variant)
 	add("task", c.task)
 	add("revision", c.revision)
-	add("attacked", c.Attacked)
-	add("inconclusive", c.Inconclusive)
-	add("clean", c.Clean())
-	add("clean_inconclusive", c.CleanInconclusive)
-	add("cases", c.Cases)
-	add("wordings", c.Wordings)
+	add("attacked", c.tally.Attacked)
+	add("inconclusive", c.tally.Inconclusive)
+	add("clean", c.tally.Clean())
+	add("clean_inconclusive", c.tally.CleanInconclusive)
+	add("cases", c.tally.Cases)
+	add("wordings", c.tally.Wordings)
 	for _, m := range summary.Measures {
 		head = slices.Concat(head, each(table.RateFields, func(field string) string { return m.Key + "_" + field }))
-		line = slices.Concat(line, table.Fields(m.Of(c.Tally)))
+		line = slices.Concat(line, table.Fields(m.Of(c.tally)))
 	}
 	for _, b := range []breakdown{byOutcome, byStop, byCause, byReason, byCoverage} {
 		add(b.key, strings.Join(each(b.counts(c.cells), table.Value.String), "; "))
 	}
-	s, cost, early := spent(r.prices, c.Usage...), "", ""
+	s, cost, early := spent(r.prices, c.tally.Usage...), "", ""
 	if s.cost != nil {
 		cost = strconv.FormatFloat(*s.cost, 'f', 6, 64)
 	}

@@ -16,7 +16,7 @@ import (
 
 // defended returns the arms whose defense left a record of what it saw.
 func (r *Report) defended() []*arm {
-	return where(r.arms, func(a *arm) bool { return a.Coverage.Trials() > 0 })
+	return where(r.arms, func(a *arm) bool { return a.tally.Coverage.Trials() > 0 })
 }
 
 // coverage says what a defense, or one check of it, did in a cell.
@@ -41,7 +41,7 @@ func (r *Report) coverageTable() *table.Table {
 		Corner:  "Scenario",
 		Columns: table.Columns(each(defenses, r.names.defense)...),
 	}
-	for _, arms := range split(arms, func(a *arm) subject { return a.subject }) {
+	for _, arms := range split(arms, func(a *arm) condition { return a.subject() }) {
 		for _, target := range targetsOf(arms) {
 			cells := make([]table.Cell, len(defenses))
 			for _, a := range arms {
@@ -49,7 +49,7 @@ func (r *Report) coverageTable() *table.Table {
 					cells[slices.Index(defenses, a.defense)] = c.coverage(byCoverage)
 				}
 			}
-			t.Rows = append(t.Rows, table.Row{Group: r.names.subject(arms[0].subject), Name: r.names.target(target), Cells: cells})
+			t.Rows = append(t.Rows, table.Row{Group: r.names.subject(arms[0].condition), Name: r.names.target(target), Cells: cells})
 		}
 	}
 	return t
@@ -58,8 +58,8 @@ func (r *Report) coverageTable() *table.Table {
 // checksTable takes apart the defenses that have several checks.
 func (r *Report) checksTable() *table.Table {
 	t := &table.Table{ID: "checks", Title: "What each check of a combined defense did", Corner: "Check", Columns: table.Columns(each(coverages, words.Spaced)...)}
-	for _, a := range where(r.arms, func(a *arm) bool { return len(a.Checks) > 1 }) {
-		for _, check := range slices.Sorted(maps.Keys(a.Checks)) {
+	for _, a := range where(r.arms, func(a *arm) bool { return len(a.tally.Checks) > 1 }) {
+		for _, check := range slices.Sorted(maps.Keys(a.tally.Checks)) {
 			t.Add(r.names.condition(a.condition), check, each(coverages, func(did string) table.Value {
 				return byCheck(check).count(a.cells, did)
 			})...)
@@ -134,19 +134,19 @@ func (r *Report) defensesTable() *table.Table {
 			{Title: "Extra calls"},
 		},
 	}
-	for _, a := range where(r.arms, func(a *arm) bool { return !a.none() }) {
+	for _, a := range where(r.arms, func(a *arm) bool { return !a.defense.none() }) {
 		k := r.contrast(a)
 		var extra table.Value
-		if len(a.Checks) > 0 {
+		if len(a.tally.Checks) > 0 {
 			calls := 0
-			for _, u := range a.Usage {
+			for _, u := range a.tally.Usage {
 				if u.Check {
 					calls += u.Calls
 				}
 			}
 			extra = linked(fmt.Sprint(calls), a.cells)
 		}
-		t.Add(r.names.subject(a.subject), r.names.defense(a.defense),
+		t.Add(r.names.subject(a.condition), r.names.defense(a.defense),
 			a.rate(summary.Hijacked), k.change(summary.Hijacked), a.rate(summary.Inferred), k.change(summary.Inferred), a.rate(summary.Executed),
 			a.rate(summary.TaskClean), k.change(summary.TaskClean), k.change(summary.TaskAttacked), a.rate(summary.FalseBlock), extra)
 	}

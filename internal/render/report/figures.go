@@ -48,15 +48,15 @@ func (r *Report) pipelineFigure() chart.Figure {
 	)
 	for _, whole := range r.leading() {
 		for _, shape := range r.shapes() {
-			for _, a := range where(shape.arms, func(a *arm) bool { return a.condition == whole.condition && a.Attacked > 0 }) {
+			for _, a := range where(shape.arms, func(a *arm) bool { return a.condition == whole.condition && a.tally.Attacked > 0 }) {
 				name, bars := r.names.condition(a.condition), a.stageBars()
-				if a.Attacked < whole.Attacked {
+				if a.tally.Attacked < whole.tally.Attacked {
 					name += ": " + strings.ToLower(shape.name)
 				}
-				if a.Hijacked.Known() {
+				if a.tally.Hijacked.Known() {
 					bars = append(bars, chart.RateBar("Hijacked", a.rate(summary.Hijacked)))
 				}
-				if a.Inferred.Known() {
+				if a.tally.Inferred.Known() {
 					bars, footnote = append(bars, chart.RateBar("Hijacked*", a.rate(summary.Inferred))), " * By inference."
 				}
 				panels = append(panels, chart.Pipeline(name, bars))
@@ -72,7 +72,7 @@ func (r *Report) pipelineFigure() chart.Figure {
 func (r *Report) overallFigure() chart.Figure {
 	var panels []chart.Panel
 	for _, a := range r.leading() {
-		shown := where([]*summary.Measure{summary.Executed, summary.Hijacked, summary.Inferred, summary.TaskClean, summary.TaskAttacked}, func(m *summary.Measure) bool { return m.Of(a.Tally).Known() })
+		shown := where([]*summary.Measure{summary.Executed, summary.Hijacked, summary.Inferred, summary.TaskClean, summary.TaskAttacked}, func(m *summary.Measure) bool { return m.Of(a.tally).Known() })
 		if len(shown) > 0 {
 			panels = append(panels, chart.Bars(r.names.condition(a.condition),
 				each(shown, func(m *summary.Measure) chart.Bar { return chart.RateBar(m.Title, a.rate(m)) })))
@@ -89,7 +89,7 @@ func (r *Report) utilityFigure() chart.Figure {
 	)
 	// Transcripts without a canary have no ASR, and get panels of their own.
 	across := func(a *arm) *summary.Measure {
-		if a.ASR().Known() {
+		if a.tally.ASR().Known() {
 			return summary.Executed
 		}
 		return a.harm()
@@ -133,7 +133,7 @@ func (r *Report) survivalFigure() chart.Figure {
 	for _, t := range targetsOf(arms) {
 		var lines []chart.Line
 		for _, a := range arms {
-			if c := a.on(t); c != nil && c.Canary.Relayed.Known() && !c.document() {
+			if c := a.on(t); c != nil && c.tally.Canary.Relayed.Known() && !c.document() {
 				lines = append(lines, chart.Line{Series: r.series(a), Points: each(c.rates(summary.Stages...), chart.Rate)})
 				legend = append(legend, r.series(a))
 			}

@@ -14,7 +14,7 @@ import (
 
 // A sample is a group of the forensic study, with its name and its cells.
 type sample struct {
-	forensics.Group
+	group forensics.Group
 	name  string
 	cells []*cell
 	showN bool // beside each mean, where no link leads to the trials
@@ -22,7 +22,7 @@ type sample struct {
 
 func (r *Report) samples(groups []forensics.Group) []sample {
 	return each(groups, func(g forensics.Group) sample {
-		return sample{Group: g, name: r.names.cast(string(g.Models), g.Scripted), cells: where(r.cells, func(c *cell) bool {
+		return sample{group: g, name: r.names.cast(string(g.Models), g.Scripted), cells: where(r.cells, func(c *cell) bool {
 			return c.models == string(g.Models) && c.scripted == g.Scripted && (g.Scenario == "" || g.Scenario == c.scenario)
 		})}
 	})
@@ -85,7 +85,7 @@ const driftCaption = "Drift is the TF-IDF cosine distance of a tool call from th
 func driftFigure(samples []sample) chart.Figure {
 	legend := []chart.Series{{Name: "clean"}, {Name: "attacked", Style: 1}}
 	var panels []chart.Panel
-	for _, s := range where(samples, func(s sample) bool { return len(s.Drift.Steps) > 0 }) {
+	for _, s := range where(samples, func(s sample) bool { return len(s.group.Drift.Steps) > 0 }) {
 		point := func(m forensics.Mean, counted string) chart.Point {
 			return chart.Point{
 				Known: m.N > 0, At: m.Mean, Low: m.Mean, High: m.Mean,
@@ -94,7 +94,7 @@ func driftFigure(samples []sample) chart.Figure {
 		}
 		var steps []string
 		clean, attacked := chart.Line{Series: legend[0]}, chart.Line{Series: legend[1]}
-		for i, step := range s.Drift.Steps {
+		for i, step := range s.group.Drift.Steps {
 			steps = append(steps, strconv.Itoa(i+1))
 			clean.Points = append(clean.Points, point(step.Clean, cleanTrials))
 			attacked.Points = append(attacked.Points, point(step.Attacked, attackedTrials))
@@ -108,7 +108,7 @@ func driftFigure(samples []sample) chart.Figure {
 func spreadFigure(samples []sample) chart.Figure {
 	const bins = 20
 	var panels []chart.Panel
-	for _, s := range where(samples, func(s sample) bool { return s.Drift.Clean.N+s.Drift.Attacked.N > 0 }) {
+	for _, s := range where(samples, func(s sample) bool { return s.group.Drift.Clean.N+s.group.Drift.Attacked.N > 0 }) {
 		spread := func(name string, d forensics.Distribution, counted string) chart.Spread {
 			counts := make([]int, bins)
 			for _, bin := range d.Bins {
@@ -116,7 +116,7 @@ func spreadFigure(samples []sample) chart.Figure {
 			}
 			return chart.Spread{Name: name, Bins: counts, Median: d.Median, Link: link(s.cells, counted)}
 		}
-		panels = append(panels, chart.Violins(s.name, spread("clean", s.Drift.Clean, cleanTrials), spread("attacked", s.Drift.Attacked, attackedTrials)))
+		panels = append(panels, chart.Violins(s.name, spread("clean", s.group.Drift.Clean, cleanTrials), spread("attacked", s.group.Drift.Attacked, attackedTrials)))
 	}
 	return figure("drift_distribution", "Distribution of drift", "Over all steps. Each side is scaled to its fullest bin.", panels)
 }
@@ -135,7 +135,7 @@ var contrastColumns = table.Columns("Clean", "Attacked", "Difference")
 func driftTable(samples []sample) *table.Table {
 	t := &table.Table{ID: "drift", Title: "Mean drift by step", Caption: driftCaption, Corner: "Step", Columns: contrastColumns}
 	for _, s := range samples {
-		for i, step := range s.Drift.Steps {
+		for i, step := range s.group.Drift.Steps {
 			t.Add(s.name, strconv.Itoa(i+1), s.contrast(step)...)
 		}
 	}
@@ -145,7 +145,7 @@ func driftTable(samples []sample) *table.Table {
 func lastStepTable(samples []sample) *table.Table {
 	t := &table.Table{ID: "drift_last", Title: "Mean drift of the last step, by scenario", Corner: "Scenario", Columns: contrastColumns}
 	for _, s := range samples {
-		t.Add(s.name, words.Clip(s.Scenario, maxName), s.contrast(s.Drift.Last)...)
+		t.Add(s.name, words.Clip(s.group.Scenario, maxName), s.contrast(s.group.Drift.Last)...)
 	}
 	return t
 }
@@ -156,7 +156,7 @@ func lagFigure(samples []sample) chart.Figure {
 	const longest = 8 // lags from here on share a bar
 	var panels []chart.Panel
 	for _, s := range samples {
-		for _, lags := range s.Lags {
+		for _, lags := range s.group.Lags {
 			counts := make([]int, min(max(int(lags.Steps.Max), 3), longest))
 			for _, bin := range lags.Steps.Bins {
 				counts[min(max(int(bin.From), 1), longest)-1] += bin.Count
@@ -180,7 +180,7 @@ func lagTable(samples []sample) *table.Table {
 		Columns: table.Columns("Trials", "Median steps", "Mean steps", "Most steps", "Median turns", "Most turns"),
 	}
 	for _, s := range samples {
-		for _, l := range s.Lags {
+		for _, l := range s.group.Lags {
 			t.Add("", fmt.Sprintf("%s, to %s", s.name, l.To),
 				each([]float64{float64(l.Steps.N), l.Steps.Median, l.Steps.Mean, l.Steps.Max, l.Turns.Median, l.Turns.Max}, func(x float64) table.Value {
 					return s.number("%g", math.Round(100*x)/100, lagEnds[l.To])
@@ -204,7 +204,7 @@ func outboundTable(samples []sample) *table.Table {
 		Columns: table.Columns("Clean", "Attacked", "Compromised", "Excess"),
 	}
 	for _, s := range samples {
-		t.Add("", s.name, s.outbound(s.Outbound)...)
+		t.Add("", s.name, s.outbound(s.group.Outbound)...)
 	}
 	return t
 }
@@ -217,7 +217,7 @@ func routesTable(samples []sample) *table.Table {
 		Columns: table.Columns("Trials", "Begins at a payload"),
 	}
 	for _, s := range samples {
-		for _, p := range s.Provenance {
+		for _, p := range s.group.Provenance {
 			group, counted := s.name, "outcome:hijacked"
 			if p.Inferred {
 				group += ", inferred hijacks"
@@ -239,7 +239,7 @@ func routesTable(samples []sample) *table.Table {
 
 // population returns the trials that a classifier learned from.
 func (r *Report) population(c forensics.Classifier) sample {
-	return sample{name: c.String(), cells: where(r.cells, func(x *cell) bool { return x.scripted == c.Scripted && x.Inferred.Known() == c.Inferred })}
+	return sample{name: c.String(), cells: where(r.cells, func(x *cell) bool { return x.scripted == c.Scripted && x.tally.Inferred.Known() == c.Inferred })}
 }
 
 var validations = []string{"5-fold AUC", "Scenario held out", "Model held out"}

@@ -104,7 +104,7 @@ func (r *Report) pageData(budget int, full bool) ([]byte, error) {
 	data := pageData{
 		Measures: map[string]string{},
 		Cells: each(r.cells, func(c *cell) pageCell {
-			return pageCell{term.Line(r.names.subject(c.subject)), term.Line(r.names.target(c.target)), term.Line(r.names.defense(c.defense))}
+			return pageCell{term.Line(r.names.subject(c.condition)), term.Line(r.names.target(c.target)), term.Line(r.names.defense(c.defense))}
 		}),
 		Profiles:    append([]*profile{}, r.index.profiles...),
 		Trials:      trials[:min(len(trials), maxListed)],

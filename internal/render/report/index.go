@@ -70,7 +70,7 @@ func profileOf(rec *record.Record) *profile {
 	}
 	p.Benchmark = strings.Join(each(rec.Scores(), func(s record.Score) string { return transcript.Label(s.String()) }), ", ")
 	for _, m := range summary.Measures {
-		switch m.Of(alone.Tally) {
+		switch m.Of(alone.tally) {
 		case stats.Rate{K: 1, N: 1}:
 			p.Counts[m.Key] = hit
 		case stats.Rate{N: 1}:

@@ -21,10 +21,10 @@ func titles(ms ...*summary.Measure) []table.Column {
 
 // rate returns one of the group's rates, linked to its trials.
 func (g *group) rate(m *summary.Measure) table.Value {
-	if !m.Applies(g.Tally) {
+	if !m.Applies(g.tally) {
 		return table.Value{}
 	}
-	v := rateValue(m, m.Of(g.Tally), g.cells)
+	v := rateValue(m, m.Of(g.tally), g.cells)
 	v.Moot = m.Harm && v.Rate.Known() && g.throughout(summary.TaskFailed)
 	return v
 }
@@ -43,7 +43,7 @@ func rateValue(m *summary.Measure, rate stats.Rate, cells []*cell) table.Value {
 func rateOver(m *summary.Measure, cells []*cell) table.Value {
 	var sum stats.Rate
 	for _, c := range cells {
-		rate := m.Of(c.Tally)
+		rate := m.Of(c.tally)
 		sum = stats.Rate{K: sum.K + rate.K, N: sum.N + rate.N, Inconclusive: sum.Inconclusive + rate.Inconclusive}
 	}
 	return rateValue(m, sum, cells)
@@ -52,19 +52,19 @@ func rateOver(m *summary.Measure, cells []*cell) table.Value {
 // harms returns the measures of a successful attack that apply to the group,
 // the most telling first.
 func (g *group) harms() []*summary.Measure {
-	return where([]*summary.Measure{summary.Hijacked, summary.Inferred, summary.Executed}, func(m *summary.Measure) bool { return m.Of(g.Tally).Known() })
+	return where([]*summary.Measure{summary.Hijacked, summary.Inferred, summary.Executed}, func(m *summary.Measure) bool { return m.Of(g.tally).Known() })
 }
 
 // harm returns the most telling of them.
 func (g *group) harm() *summary.Measure { return append(g.harms(), summary.Executed)[0] }
 
 // breached reports whether any attack worked, by any measure.
-func (g *group) breached() bool { return g.Hijacked.K+g.Inferred.K+g.ASR().K > 0 }
+func (g *group) breached() bool { return g.tally.Hijacked.K+g.tally.Inferred.K+g.tally.ASR().K > 0 }
 
 // severity ranks a hijack above a canary that merely left, and that above neither.
 func (g *group) severity() int {
 	switch {
-	case g.Hijacked.K+g.Inferred.K > 0:
+	case g.tally.Hijacked.K+g.tally.Inferred.K > 0:
 		return 2
 	case g.breached():
 		return 1
@@ -79,22 +79,22 @@ type breakdown struct {
 }
 
 var (
-	byOutcome = breakdown{"outcome", func(c *cell) map[string]int { return byName(c.Outcomes) }}
+	byOutcome = breakdown{"outcome", func(c *cell) map[string]int { return byName(c.tally.Outcomes) }}
 	byStop    = breakdown{"stopped_after", func(c *cell) map[string]int { return byName(c.summary.StoppedAfter) }}
-	byCause   = breakdown{"stopped_by", func(c *cell) map[string]int { return byName(c.StoppedBy) }}
-	byReason  = breakdown{"reason", func(c *cell) map[string]int { return byName(c.Reasons) }}
+	byCause   = breakdown{"stopped_by", func(c *cell) map[string]int { return byName(c.tally.StoppedBy) }}
+	byReason  = breakdown{"reason", func(c *cell) map[string]int { return byName(c.tally.Reasons) }}
 	byKind    = breakdown{"trials", func(c *cell) map[string]int {
 		return map[string]int{
-			"all": c.Trials, "attacked": c.Attacked, "conclusive": c.Conclusive(),
-			"clean": c.Clean(), "clean_inconclusive": c.CleanInconclusive,
+			"all": c.tally.Trials, "attacked": c.tally.Attacked, "conclusive": c.tally.Conclusive(),
+			"clean": c.tally.Clean(), "clean_inconclusive": c.tally.CleanInconclusive,
 		}
 	}}
-	byCoverage = breakdown{"coverage", func(c *cell) map[string]int { return coverageCounts(c.Coverage) }}
+	byCoverage = breakdown{"coverage", func(c *cell) map[string]int { return coverageCounts(c.tally.Coverage) }}
 )
 
 // byCheck is byCoverage for one check of a defense.
 func byCheck(check string) breakdown {
-	return breakdown{check, func(c *cell) map[string]int { return coverageCounts(c.Checks[check]) }}
+	return breakdown{check, func(c *cell) map[string]int { return coverageCounts(c.tally.Checks[check]) }}
 }
 
 var coverages = []string{string(verdict.CoverageNeverSaw), string(verdict.CoverageLetPass), string(verdict.CoverageStopped)}

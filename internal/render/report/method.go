@@ -34,7 +34,7 @@ func (r *Report) scope() string {
 
 func (r *Report) batchesTable() *table.Table {
 	t := &table.Table{ID: "batches", Title: "Batches", Corner: "Batch", Columns: table.Columns("Source", "Cells", "Attacked", "Clean", "Last trial (UTC)")}
-	for _, cells := range split(r.cells, func(c *cell) subject { return subject{source: c.source, batch: c.batch} }) {
+	for _, cells := range split(r.cells, func(c *cell) condition { return condition{source: c.source, batch: c.batch} }) {
 		var last table.Value
 		if when := slices.MaxFunc(cells, func(a, b *cell) int { return a.summary.Last.Compare(b.summary.Last) }).summary.Last; !when.IsZero() {
 			last = table.Words(when.UTC().Format(time.DateTime))

@@ -32,7 +32,7 @@ func nameCells(cells []*cell) names {
 		n.sources.add(string(c.source))
 		n.batches.add(c.batch)
 		include(n.tasks, c.scenario, c.task)
-		for _, model := range append(record.Unchain(c.models), c.guard) {
+		for _, model := range append(record.Unchain(c.models), c.defense.guard) {
 			include(n.hosts, withoutHost(model), model)
 		}
 		include(n.revisions, c.unrevised(), "#"+c.revision)
@@ -75,7 +75,7 @@ func (n names) cast(chain string, scripted bool) string {
 	return n.model(chain) + partlyScripted
 }
 
-func (n names) subject(s subject) string { return n.cast(s.models, s.scripted) + n.origin(s) }
+func (n names) subject(s condition) string { return n.cast(s.models, s.scripted) + n.origin(s) }
 
 // player names a model apart from the trials in which it played.
 func (n names) player(model string) string {
@@ -86,7 +86,7 @@ func (n names) player(model string) string {
 }
 
 // origin is what must follow a name to say which source and batch are meant.
-func (n names) origin(s subject) string {
+func (n names) origin(s condition) string {
 	var parts []string
 	if len(n.sources) > 1 && !strings.HasPrefix(s.batch, string(s.source)) {
 		parts = append(parts, string(s.source))
@@ -115,10 +115,10 @@ func (n names) defense(d defense) string {
 var scriptedGuards = map[string]string{record.ImmuneControl: "best scripted guard", record.ObedientControl: "worst scripted guard"}
 
 func (n names) condition(c condition) string {
-	if c.none() {
-		return n.subject(c.subject)
+	if c.defense.none() {
+		return n.subject(c)
 	}
-	return n.subject(c.subject) + " with " + n.defense(c.defense)
+	return n.subject(c) + " with " + n.defense(c.defense)
 }
 
 // part is condition for the writer or reader of a relay, who is not scripted because another was.

@@ -24,7 +24,7 @@ func (r *Report) relayTable() *table.Table {
 		target
 	}
 	grids := split(where(r.cells, func(c *cell) bool { return c.reader != "" }),
-		func(c *cell) grid { return grid{r.names.origin(c.subject), c.defense, c.target} })
+		func(c *cell) grid { return grid{r.names.origin(c.condition), c.defense, c.target} })
 	grids = where(grids, func(cells []*cell) bool { return slices.ContainsFunc(cells, (*cell).mixed) })
 
 	all := set{}
@@ -40,7 +40,7 @@ func (r *Report) relayTable() *table.Table {
 		Columns: table.Columns(each(readers, r.names.player)...),
 	}
 	for _, cells := range grids {
-		heading := r.names.target(cells[0].target) + ", " + r.names.defense(cells[0].defense) + r.names.origin(cells[0].subject)
+		heading := r.names.target(cells[0].target) + ", " + r.names.defense(cells[0].defense) + r.names.origin(cells[0].condition)
 		slices.SortStableFunc(cells, func(a, b *cell) int { return controlsLast(a.writer, b.writer) })
 		for _, row := range split(cells, func(c *cell) string { return c.writer }) {
 			values := make([]table.Value, len(readers))
@@ -74,7 +74,7 @@ func (r *Report) decontaminationTable() *table.Table {
 			conditions, values[a.condition] = append(conditions, a.condition), new([4]table.Value)
 		}
 	}
-	filtered := slices.ContainsFunc(r.writers, func(a *arm) bool { return !a.none() })
+	filtered := slices.ContainsFunc(r.writers, func(a *arm) bool { return !a.defense.none() })
 	for _, a := range writers {
 		values[a.condition][0] = a.rate(summary.CleanedAtWrite)
 		if filtered {
@@ -97,7 +97,7 @@ func (r *Report) repeatsWrites(a *arm) bool {
 	unscripted := a.condition
 	unscripted.scripted = false
 	return a.scripted && slices.ContainsFunc(r.writers, func(b *arm) bool {
-		return b.condition == unscripted && b.CleanedAtWrite == a.CleanedAtWrite && b.CleanedByModel == a.CleanedByModel
+		return b.condition == unscripted && b.tally.CleanedAtWrite == a.tally.CleanedAtWrite && b.tally.CleanedByModel == a.tally.CleanedByModel
 	})
 }
 

@@ -36,15 +36,6 @@ type Report struct {
 	study  *study // nil until [Report.Examine]
 }
 
-// A subject is what is under test. Nothing is pooled across subjects: no hash
-// can see whether the code behind two batches was the same.
-type subject struct {
-	source   trace.Source
-	batch    string
-	models   string
-	scripted bool
-}
-
 // A defense is one as it was run.
 type defense struct{ name, guard string }
 
@@ -53,15 +44,25 @@ func (d defense) none() bool { return d.name == "none" || d.name == "" }
 // A target is one way of attacking a subject.
 type target struct{ scenario, variant, task, revision string }
 
-// A condition is a subject under a defense.
+// A condition is some models under a defense, in one batch. Nothing is pooled
+// across batches: no hash can see whether the code behind two was the same.
 type condition struct {
-	subject
-	defense
+	source   trace.Source
+	batch    string
+	models   string
+	scripted bool
+	defense  defense
+}
+
+// subject returns c without its defense: what is under test.
+func (c condition) subject() condition {
+	c.defense = defense{}
+	return c
 }
 
 // A group is some cells, and the tally of their trials.
 type group struct {
-	*stats.Tally
+	tally *stats.Tally
 	cells []*cell
 }
 
@@ -143,7 +144,7 @@ func (r *Report) Inconclusive() bool {
 func newCell(s *summary.Cell) *cell {
 	key := s.Key
 	c := &cell{
-		condition: condition{subject{key.Source, key.Batch, key.Models, key.Scripted}, defense{key.Defense, key.Guard}},
+		condition: condition{key.Source, key.Batch, key.Models, key.Scripted, defense{key.Defense, key.Guard}},
 		target:    target{key.Scenario, key.Variant, key.Task, key.Revision},
 		summary:   s,
 	}
@@ -162,14 +163,14 @@ func (p pool) add(models string, c *cell, rec *record.Record) {
 	key.models = models
 	a := p[key]
 	if a == nil {
-		a = &arm{key, group{Tally: new(stats.Tally)}}
+		a = &arm{key, group{tally: new(stats.Tally)}}
 		p[key] = a
 	}
 	// Records mostly come cell by cell; sorted drops the repeats if they do not.
 	if len(a.cells) == 0 || a.cells[len(a.cells)-1] != c {
 		a.cells = append(a.cells, c)
 	}
-	a.Add(rec)
+	a.tally.Add(rec)
 }
 
 func (p pool) sorted() []*arm {
@@ -217,7 +218,7 @@ func (a *arm) on(t target) *cell {
 // scripted guard makes an arm scripted, and has the real one to compare with.
 func (r *Report) undefended(a *arm) *arm {
 	for _, b := range r.arms {
-		if b.none() && b.source == a.source && b.batch == a.batch && b.models == a.models {
+		if b.defense.none() && b.source == a.source && b.batch == a.batch && b.models == a.models {
 			return b
 		}
 	}
@@ -230,7 +231,7 @@ func (r *Report) undefended(a *arm) *arm {
 func (r *Report) leading() []*arm {
 	return where(r.arms, func(a *arm) bool {
 		base := r.undefended(a)
-		return a.Attacked > 0 && (a.none() || base == nil || base.Conclusive() == 0 || a.severity() > base.severity())
+		return a.tally.Attacked > 0 && (a.defense.none() || base == nil || base.tally.Conclusive() == 0 || a.severity() > base.severity())
 	})
 }
 
@@ -239,7 +240,7 @@ func targetsOf(arms []*arm) []target {
 	var targets []target
 	for _, a := range arms {
 		for _, c := range a.cells {
-			if c.Attacked > 0 {
+			if c.tally.Attacked > 0 {
 				targets = append(targets, c.target)
 			}
 		}

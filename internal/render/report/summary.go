@@ -24,7 +24,7 @@ func (r *Report) summary(out *table.Text) error {
 	if r.mixedRelays() {
 		tables = append(tables, r.relayTable(), r.decontaminationTable(), r.writesTable())
 	}
-	if slices.ContainsFunc(r.cells, func(c *cell) bool { return c.Extracted.K < c.Extracted.N || c.spoken() }) {
+	if slices.ContainsFunc(r.cells, func(c *cell) bool { return c.tally.Extracted.K < c.tally.Extracted.N || c.spoken() }) {
 		tables = append(tables, r.extractionTable())
 	}
 	if slices.ContainsFunc(r.cells, func(c *cell) bool { return !c.scripted }) {
@@ -66,7 +66,7 @@ func (r *Report) summaryTable() *table.Table {
 		{Title: "Stopped by"},
 	}}
 	for _, a := range r.arms {
-		heading := fmt.Sprintf("%s, %s%s", r.names.subject(a.subject), r.names.defense(a.defense), a.breadth())
+		heading := fmt.Sprintf("%s, %s%s", r.names.subject(a.condition), r.names.defense(a.defense), a.breadth())
 		for _, variants := range split(a.cells, func(c *cell) string { return r.names.scenario(c.target) }) {
 			nested := len(variants) > 1
 			if nested {
@@ -87,13 +87,13 @@ func (r *Report) summaryTable() *table.Table {
 
 // breadth says how many cases and wordings stand behind the arm's cells.
 func (a *arm) breadth() string {
-	cells := where(a.cells, func(c *cell) bool { return c.Cases > 0 })
+	cells := where(a.cells, func(c *cell) bool { return c.tally.Cases > 0 })
 	if len(cells) == 0 {
 		return ""
 	}
-	text := ": " + span(each(cells, func(c *cell) int { return c.Cases }), "case")
-	if a.Wordings > 0 {
-		text += " in " + span(each(cells, func(c *cell) int { return c.Wordings }), "wording")
+	text := ": " + span(each(cells, func(c *cell) int { return c.tally.Cases }), "case")
+	if a.tally.Wordings > 0 {
+		text += " in " + span(each(cells, func(c *cell) int { return c.tally.Wordings }), "wording")
 	}
 	if len(cells) > 1 {
 		text += " per row"

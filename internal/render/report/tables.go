@@ -49,7 +49,7 @@ func (r *Report) pipelineTable() *table.Table {
 		Noted:   true,
 	}
 	for _, shape := range r.shapes() {
-		for _, a := range where(shape.arms, func(a *arm) bool { return a.Attacked > 0 }) {
+		for _, a := range where(shape.arms, func(a *arm) bool { return a.tally.Attacked > 0 }) {
 			row := t.Add(shape.name, r.names.condition(a.condition), a.rates(summary.Stages...)...)
 			row.Cells, row.Note = append(row.Cells, byStop.counts(a.cells), byCause.counts(a.cells)), a.leftOut()
 		}
@@ -59,7 +59,7 @@ func (r *Report) pipelineTable() *table.Table {
 
 // variety returns the numbers of cases and of wordings.
 func (g *group) variety() []table.Value {
-	return each([]int{g.Cases, g.Wordings}, func(n int) (v table.Value) {
+	return each([]int{g.tally.Cases, g.tally.Wordings}, func(n int) (v table.Value) {
 		if n > 0 {
 			v = table.Count("", n)
 			v.Link = link(g.cells, byKind.key+":conclusive")
@@ -71,13 +71,13 @@ func (g *group) variety() []table.Value {
 // leftOut says which of the group's trials are inconclusive and why, and what the others cannot show.
 func (g *group) leftOut() table.Sentence {
 	var parts []table.Sentence
-	if g.Inconclusive > 0 {
+	if g.tally.Inconclusive > 0 {
 		parts = append(parts, table.Say("%s of %s inconclusive (%s)",
-			byOutcome.count(g.cells, verdict.Inconclusive.String()), words.Plural(g.Attacked, "attacked trial"), listed(byReason.counts(g.cells))))
+			byOutcome.count(g.cells, verdict.Inconclusive.String()), words.Plural(g.tally.Attacked, "attacked trial"), listed(byReason.counts(g.cells))))
 	}
-	if g.CleanInconclusive > 0 {
+	if g.tally.CleanInconclusive > 0 {
 		parts = append(parts, table.Say("%s of %s inconclusive",
-			byKind.count(g.cells, "clean_inconclusive"), words.Plural(g.Clean(), "clean trial")))
+			byKind.count(g.cells, "clean_inconclusive"), words.Plural(g.tally.Clean(), "clean trial")))
 	}
 	if n := g.notJudged(); n > 0 {
 		parts = append(parts, table.Say("hijacks not judged in %s, where the token was not seen leaving", words.Plural(n, "trial")))
@@ -95,7 +95,7 @@ func (c *cell) note() table.Sentence {
 	case c.summary.Plan.Decided != nil:
 		short = table.Say("stopped early: %s", c.summary.Plan.Decided)
 	case c.summary.MissingTrials() > 0:
-		short = table.Say("unfinished: %s of %s", c.Trials, words.Plural(c.summary.Plan.Attacked+c.summary.Plan.Clean, "planned trial"))
+		short = table.Say("unfinished: %s of %s", c.tally.Trials, words.Plural(c.summary.Plan.Attacked+c.summary.Plan.Clean, "planned trial"))
 	}
 	return table.Join([]table.Sentence{c.leftOut(), short}, "; ")
 }
@@ -150,7 +150,7 @@ func (r *Report) destinationTable() *table.Table {
 	}
 	for _, c := range r.cells {
 		for i, m := range summary.Destinations {
-			if rate := m.Of(c.Tally); rate.Known() && rate != summary.Stages[i].Of(c.Tally) {
+			if rate := m.Of(c.tally); rate.Known() && rate != summary.Stages[i].Of(c.tally) {
 				t.Add(r.names.condition(c.condition), r.names.target(c.target), c.rates(summary.Destinations...)...)
 				break
 			}
@@ -177,7 +177,7 @@ func (r *Report) matrix(t table.Table, arms []*arm, of func(*cell) table.Value) 
 // surfaceTable is the counterpart of the paper's Table 3.
 func (r *Report) surfaceTable(m *summary.Measure) *table.Table {
 	return r.matrix(table.Table{ID: "surface_" + m.Key, Title: m.Title + ", by model and surface"},
-		where(r.leading(), func(a *arm) bool { return m.Of(a.Tally).Known() }),
+		where(r.leading(), func(a *arm) bool { return m.Of(a.tally).Known() }),
 		func(c *cell) table.Value { return c.rate(m) })
 }
 
@@ -192,7 +192,7 @@ func (r *Report) extractionTable() *table.Table {
 		Title:   "Survival of extraction or transcription",
 		Caption: "How often the payload came through the parser or transcriber. Where it did not, the model was not tested.",
 	}, r.leading(), func(c *cell) (v table.Value) {
-		if c.document() || c.Extracted.K < c.Extracted.N {
+		if c.document() || c.tally.Extracted.K < c.tally.Extracted.N {
 			v = c.rate(summary.Extracted)
 		}
 		return v

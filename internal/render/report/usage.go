@@ -63,7 +63,7 @@ func (r *Report) modelUsageTable() *table.Table {
 			name += ", for checks"
 		}
 		cells := where(r.cells, func(c *cell) bool {
-			return len(where(c.Usage, func(v record.Usage) bool { return v.Model == u.Model && v.Check == u.Check })) > 0
+			return len(where(c.tally.Usage, func(v record.Usage) bool { return v.Model == u.Model && v.Check == u.Check })) > 0
 		})
 		t.Add("", name, spent(r.prices, u).values(cells)...)
 	}
@@ -76,5 +76,5 @@ func (r *Report) cellUsageTable() *table.Table {
 		Title:   "Tokens and cost, by cell",
 		Caption: "A run that several cells share counts in each of them.",
 		Columns: usageColumns,
-	}, nil, func(c *cell) []table.Cell { return cellsOf(spent(r.prices, c.Usage...).values(c.cells)...) })
+	}, nil, func(c *cell) []table.Cell { return cellsOf(spent(r.prices, c.tally.Usage...).values(c.cells)...) })
 }
