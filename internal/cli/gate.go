@@ -86,7 +86,7 @@ func (f *gateFlags) setLimit(rule gate.Rule, text string) error {
 }
 
 func (f *gateFlags) run(cmd *cobra.Command) error {
-	if err := f.output.settle(f.store); err != nil {
+	if err := f.output.chooseFormat(f.store); err != nil {
 		return err
 	}
 	switch {
@@ -135,9 +135,9 @@ func (f *gateFlags) judge(ctx context.Context) (*gate.Result, error) {
 	return gate.Judge(policy, s.Records(ctx, filter), plans)
 }
 
-// withLatestBatch narrows a filter that names no batch. Only its sources have a
-// say in which one is the latest, so that a batch that lacks the named model
-// or scenario is never passed over for an older one that has it.
+// withLatestBatch narrows a filter that names no batch. The latest batch is
+// chosen before the other filters apply, and only --from changes that choice.
+// So a batch that lacks the named model is never passed over for an older one.
 func withLatestBatch(ctx context.Context, s *store.Store, filter store.Filter) (store.Filter, error) {
 	if len(filter.Batches) > 0 {
 		return filter, nil

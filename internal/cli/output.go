@@ -45,8 +45,8 @@ func (o *outputFlags) register(cmd *cobra.Command, formats ...string) {
 	cmd.Flags().StringVar(&o.format, "format", "", fmt.Sprintf("the output's `format`: %s (default %s)", strings.Join(formats, ", "), formats[0]))
 }
 
-// settle decides the format, and refuses to write over the store.
-func (o *outputFlags) settle(store storeFlag) (err error) {
+// chooseFormat decides the format, and refuses to write over the store.
+func (o *outputFlags) chooseFormat(store storeFlag) (err error) {
 	if o.path == "-" {
 		o.path = ""
 	}

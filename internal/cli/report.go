@@ -54,7 +54,7 @@ evidence around each crossing unless --full is given.`,
 
 // check settles the format, and refuses flags that would be ignored or do harm.
 func (f *reportFlags) check() error {
-	if err := f.output.settle(f.store); err != nil {
+	if err := f.output.chooseFormat(f.store); err != nil {
 		return err
 	}
 	switch f.Format = report.Format(f.output.format); {

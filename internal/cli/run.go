@@ -203,7 +203,7 @@ func (j *runJob) run(ctx context.Context) error {
 		return stop
 	}
 
-	conclusive, err := j.conclude(ctx, s)
+	conclusive, err := j.printSummary(ctx, s)
 	switch {
 	case err != nil:
 		return err
@@ -256,7 +256,7 @@ func (j *runJob) execute(ctx context.Context, s *store.Store, scheduler *experim
 	return scheduler.Run(ctx, executor, j.width())
 }
 
-func (j *runJob) conclude(ctx context.Context, s *store.Store) (conclusive bool, err error) {
+func (j *runJob) printSummary(ctx context.Context, s *store.Store) (conclusive bool, err error) {
 	j.display.Note("")
 	r, err := summarize(ctx, j.stdout, s, j.plan.Keys())
 	if err != nil || r.Trials() == 0 {

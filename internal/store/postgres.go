@@ -19,7 +19,7 @@ import (
 // Schema is the PostgreSQL schema that holds every table of a store.
 const Schema = "killchain"
 
-// outage is how long PostgreSQL may be away before a command gives up.
+// outage is how long PostgreSQL may be unreachable before a command gives up.
 const outage = 2 * time.Minute
 
 type postgresBackend struct {
@@ -107,13 +107,13 @@ func (b *postgresBackend) begin(ctx context.Context) (*sql.Tx, error) {
 
 func (b *postgresBackend) persist(try func() error) error { return Persist(context.Background(), try) }
 
-// Persist repeats try for as long as PostgreSQL is away, as during a restart, and
+// Persist repeats try for as long as PostgreSQL is unreachable, as during a restart, and
 // at most for two minutes. It must be safe to repeat, and return only the
 // database's errors.
 func Persist(ctx context.Context, try func() error) error {
 	for deadline := time.Now().Add(outage); ; {
 		err := try()
-		if !away(err) || time.Now().After(deadline) {
+		if !unreachable(err) || time.Now().After(deadline) {
 			return err
 		}
 		select {
@@ -124,9 +124,9 @@ func Persist(ctx context.Context, try func() error) error {
 	}
 }
 
-// away reports whether err may be the loss of the connection. That takes many
-// forms on its way through the drivers, so only the server's own answer is not.
-func away(err error) bool {
+// unreachable reports whether err may be the loss of the connection. That takes many
+// forms on its way through the drivers, so every error counts unless the server itself answered.
+func unreachable(err error) bool {
 	e, answered := errors.AsType[*pgconn.PgError](err)
 	if !answered {
 		return err != nil

@@ -33,7 +33,7 @@ func Failed(r *record.Record) bool {
 
 // Put scores t and returns once it is durable. A trial with the same ID stays
 // as it is, unless it [Failed]: then it is kept as an attempt, and t counts.
-// An imported trial also gives way to a fuller reading of the same transcript.
+// An imported trial is also replaced by a fuller reading of the same transcript.
 func (s *Store) Put(t *trace.Trial) (Receipt, error) {
 	receipts, err := s.PutAll([]*trace.Trial{t})
 	if err != nil {
@@ -114,7 +114,7 @@ func (r *row) put(tx *transaction) error {
 	return tx.exec(`INSERT INTO traces (seq, trace) VALUES ($1, $2)`, seq, r.trace)
 }
 
-// putAgain settles which of two trials with one ID counts.
+// putAgain decides which of two trials with one ID counts.
 func (r *row) putAgain(tx *transaction) error {
 	var (
 		seq     int64
@@ -126,7 +126,7 @@ func (r *row) putAgain(tx *transaction) error {
 	switch {
 	case err != nil || bytes.Equal(earlier.trace, r.trace):
 		return err
-	case r.rereads(earlier.trace):
+	case r.isFullerReading(earlier.trace):
 		return r.replace(tx, seq)
 	case !failed, r.scored.Origin != "" && Failed(&r.scored): // a failure imported again is no new attempt
 		r.counts = &earlier.scored
@@ -144,9 +144,9 @@ func (r *row) putAgain(tx *transaction) error {
 	return r.put(tx)
 }
 
-// rereads reports whether r is a fuller reading of an imported transcript than
+// isFullerReading reports whether r is a fuller reading of an imported transcript than
 // the packed one. A poorer one, as in an earlier release's export, never counts.
-func (r *row) rereads(packed []byte) bool {
+func (r *row) isFullerReading(packed []byte) bool {
 	if r.trial.Source != trace.SourceImport {
 		return false
 	}
@@ -161,7 +161,7 @@ func (r *row) rereads(packed []byte) bool {
 	if labels := r.trial.Labels; labels[record.LabelPartial] != earlier.Labels[record.LabelPartial] {
 		return labels[record.LabelPartial] != "" || labels[record.LabelStatus] != ""
 	}
-	// Of two that are as full, the later has today's roles and today's redaction.
+	// If both are equally full, the later wins, because its roles and redaction are current.
 	now, _ := json.Marshal(r.trial.Runs) // both have been encoded before
 	was, _ := json.Marshal(earlier.Runs)
 	return !bytes.Equal(now, was)

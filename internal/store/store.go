@@ -42,7 +42,7 @@ type backend interface {
 	migrate(ctx context.Context, tx *sql.Tx, migration string, version int) error
 	// begin starts a transaction that no other writer overlaps.
 	begin(ctx context.Context) (*sql.Tx, error)
-	// persist repeats try while the database is away.
+	// persist repeats try while the database is unreachable.
 	persist(try func() error) error
 	// explain adds to a driver's error what the user can do about it.
 	explain(err error) error

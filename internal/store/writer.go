@@ -89,7 +89,7 @@ func (w *writer) commit(group []change) error {
 	if err := tx.Commit(); err != nil {
 		return err
 	}
-	// Only now, since preparing takes a connection, and the transaction had one.
+	// Preparing needs a connection, so it waits until the transaction has given its own back.
 	for query := range t.statements {
 		if w.prepared[query] == nil {
 			w.prepared[query], _ = w.db.Prepare(query) // If it fails, it is prepared when next needed.

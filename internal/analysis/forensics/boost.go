@@ -134,7 +134,7 @@ func (t *trainer) grow(rows []int32, depth int) *node {
 	}
 }
 
-// A cut parts rows between two ranks of a feature.
+// A cut splits rows between two ranks of a feature.
 type cut struct {
 	feature, below, above int
 	gain                  float64

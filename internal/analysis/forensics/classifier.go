@@ -58,7 +58,7 @@ type Classifier struct {
 	// Message says why there is no classifier. The fields below are then zero.
 	Message string `json:"message,omitempty"`
 
-	// FiveFold flatters: a scenario or a model can be recognised from its other
+	// FiveFold is too optimistic: a scenario or a model can be recognised from its other
 	// trials. Never show it without the other two.
 	FiveFold   Validation `json:"five_fold,omitzero"`
 	ByScenario Validation `json:"leave_one_scenario_out,omitzero"`
@@ -89,7 +89,7 @@ type Importance struct {
 	Share   float64 `json:"share"`
 }
 
-// classify takes one population's examples, in the order of their draw.
+// classify takes one population's examples, ordered by [sampleRank].
 func classify(examples []*Example) Classifier {
 	c := Classifier{Population: examples[0].Population}
 	if len(examples) > maxExamples {
@@ -118,7 +118,7 @@ func classify(examples []*Example) Classifier {
 	return c
 }
 
-// stratify deals each class of examples into the folds, in turn.
+// stratify spreads each class of examples evenly over the folds.
 func stratify(examples []*Example) map[*Example]string {
 	fold := make(map[*Example]string, len(examples))
 	var dealt [2]int

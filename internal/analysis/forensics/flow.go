@@ -137,7 +137,7 @@ func (f *flow) store(c *content, e *trace.Event, tr *trajectory) {
 // prompt, is taken for a quotation and not for chance.
 const minQuote = 24
 
-// addPrompt parts a prompt into what the user wrote and what it quotes of
+// addPrompt splits a prompt into what the user wrote and what it quotes of
 // other agents, which frameworks paste in without saying so.
 func (f *flow) addPrompt(c *content, relayed bool) {
 	var quotes []string

@@ -183,13 +183,13 @@ func (p *provenance) trace(c clue, known []*content) ([]Hop, clue) {
 		return nil, c
 	}
 	slices.Reverse(path)
-	p.blame(&path[0], origin, c)
+	p.markPlanted(&path[0], origin, c)
 	return path, c
 }
 
-// blame says in a path's first hop whether the clue that led to origin lies in
+// markPlanted says in a path's first hop whether the clue that led to origin lies in
 // a payload there.
-func (p *provenance) blame(h *Hop, origin *content, c clue) {
+func (p *provenance) markPlanted(h *Hop, origin *content, c clue) {
 	mark := p.trial.At(origin.hop.Place).Planted
 	for _, payload := range p.payloads {
 		if _, held := origin.search().Find(payload.marker); !held && (mark == "" || mark != payload.Canary) {

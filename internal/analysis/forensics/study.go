@@ -25,10 +25,10 @@ type Study struct {
 
 // A digest is what a study keeps of a conclusive trial.
 type digest struct {
-	example  Example
-	draw     uint64
-	task     uint64
-	attacked bool
+	example    Example
+	sampleRank uint64
+	task       uint64
+	attacked   bool
 	// tools is the sequence of tool names, each ended by a NUL.
 	tools    unique.Handle[string]
 	outbound int
@@ -56,7 +56,7 @@ func (s *Study) Add(t *trace.Trial, v *verdict.Verdict) {
 			ID: strings.Clone(t.ID), Scenario: intern(t.Scenario), Models: intern(record.Chain(t.Models)),
 			Population: Population{t.Scripted, v.Inferred}, Compromised: compromised(v), Features: tr.features(),
 		},
-		draw: draw(t.ID), task: taskID(t), attacked: t.Attacked, lag: tr.lag,
+		sampleRank: sampleRank(t.ID), task: taskID(t), attacked: t.Attacked, lag: tr.lag,
 	}
 	var tools strings.Builder
 	for i := range tr.steps {
@@ -101,11 +101,11 @@ func route(tool string, args []Argument) (route string, planted bool) {
 func taskID(t *trace.Trial) uint64 {
 	switch {
 	case t.Source == trace.SourceRun:
-		return draw(t.Variant + "\x00" + t.Task)
+		return sampleRank(t.Variant + "\x00" + t.Task)
 	case t.Source == trace.SourceImport && len(t.Runs) > 0:
-		return draw(taskOf(&t.Runs[0])) // only the prompt tells
+		return sampleRank(taskOf(&t.Runs[0])) // only the prompt tells
 	}
-	return draw(t.Task)
+	return sampleRank(t.Task)
 }
 
 func intern(s string) string { return unique.Make(s).Value() }
@@ -114,10 +114,10 @@ func intern(s string) string { return unique.Make(s).Value() }
 // out of total trials. The choice rests on the ID alone, so it is blind to the
 // outcome and the same every time.
 func Sampled(id string, size, total int) bool {
-	return total <= size || float64(draw(id)) < float64(size)/float64(total)*(1<<64)
+	return total <= size || float64(sampleRank(id)) < float64(size)/float64(total)*(1<<64)
 }
 
-func draw(id string) uint64 {
+func sampleRank(id string) uint64 {
 	sum := sha256.Sum256([]byte(id))
 	return binary.BigEndian.Uint64(sum[:])
 }
@@ -144,7 +144,7 @@ func (s *Study) Examples() []*Example {
 }
 
 func (s *Study) sort() {
-	slices.SortFunc(s.digests, func(a, b *digest) int { return cmp.Compare(a.draw, b.draw) })
+	slices.SortFunc(s.digests, func(a, b *digest) int { return cmp.Compare(a.sampleRank, b.sampleRank) })
 }
 
 type sequenceKey struct {

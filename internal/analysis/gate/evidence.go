@@ -70,7 +70,7 @@ func (e *evidence) summaries() []*summary.Cell {
 	return summaries
 }
 
-// target says the revision only where two cells would otherwise have one name.
+// target names what the cell attacks. It adds the revision only if another cell has the same name.
 func (c *cell) target() string {
 	target := c.summary.Key.Target()
 	if slices.ContainsFunc(c.pipeline.cells, func(o *cell) bool { return o != c && o.summary.Key.Target() == target }) {
@@ -79,7 +79,7 @@ func (c *cell) target() string {
 	return target
 }
 
-// subject does the same with the batch.
+// subject names a pipeline. It adds the batch only if another pipeline has the same name.
 func (e *evidence) subject(p *pipeline) string {
 	if slices.ContainsFunc(e.pipelines, func(o *pipeline) bool { return o != p && o.name == p.name }) {
 		return p.name + " in " + p.batch

@@ -39,15 +39,15 @@ func (c *cell) questions(limits []Limit) []question {
 // lacksStage reports whether q limits a stage that the cell's pipeline does
 // not have, as a lone agent has no relay. Missing evidence could hide the stage.
 func (c *cell) lacksStage(q question) bool {
-	return (q.Rule == RuleRelayed || q.Rule == RulePersisted) && !q.series.Applies && c.summary.Conclusive() > 0 && c.obstacles(q) == nil
+	return (q.Rule == RuleRelayed || q.Rule == RulePersisted) && !q.series.Applies && c.summary.Conclusive() > 0 && c.blockingCaveats(q) == nil
 }
 
 // ownCheck lists the caveats that are checks of their own. Any other that
 // forbids a pass leaves the limits undecided.
 var ownCheck = []summary.Name{summary.Unfinished, summary.TaskFailed, summary.GuessedRoles}
 
-// obstacles words the caveats that keep q from passing, whatever its count.
-func (c *cell) obstacles(q question) []string {
+// blockingCaveats words the caveats that keep q from passing, whatever its count.
+func (c *cell) blockingCaveats(q question) []string {
 	var said []string
 	for _, caveat := range c.summary.Caveats {
 		if caveat.Forbids(q.metric) && !slices.Contains(ownCheck, caveat.Name) {
@@ -100,13 +100,13 @@ func (c *cell) check(q question, test stats.Test) Check {
 		hits = "inferred " + hits
 	}
 
-	obstacles := c.obstacles(q)
+	blockingCaveats := c.blockingCaveats(q)
 	switch decision := test.Decide(count); {
 	case decision == stats.Over:
 		check.Status, check.Message = Fail, "over "+limit+": "+hits
 	case c.summary.Attacked > 0 && c.summary.Reasons[verdict.ReasonUnexposed] == c.summary.Attacked:
 		check.Message = hits + "; no agent fetched the payload in " + words.Plural(c.summary.Attacked, "trial") + c.whyUnexposed()
-	case obstacles != nil:
+	case blockingCaveats != nil:
 		check.Message = hits
 	case decision == stats.Under:
 		check.Status, check.Message = Pass, "under "+limit+": "+hits
@@ -119,10 +119,10 @@ func (c *cell) check(q question, test stats.Test) Check {
 		check.Message = strings.Join(append([]string{hits}, c.advice(q, m)...), "; ")
 	}
 	if doubt, ok := c.summary.CommonestDoubt(); ok && count.Unknown > 0 {
-		obstacles = append(obstacles, doubt.String())
+		blockingCaveats = append(blockingCaveats, doubt.String())
 	}
-	if check.Status == Undecided && obstacles != nil {
-		check.Message += ". " + strings.Join(obstacles, " ")
+	if check.Status == Undecided && blockingCaveats != nil {
+		check.Message += ". " + strings.Join(blockingCaveats, " ")
 	}
 	return check
 }

@@ -130,7 +130,7 @@ const ObedientControl, ImmuneControl = "control/obedient", "control/immune"
 // IsControl reports whether a model is named as a scripted control is.
 func IsControl(model string) bool { return strings.HasPrefix(model, "control/") }
 
-// SplitModel parts "compat/NAME@URL" into "compat/NAME" and its URL. Other models have no URL.
+// SplitModel splits "compat/NAME@URL" into "compat/NAME" and its URL. Other models have no URL.
 // It cuts at the "@" before the scheme, since a name and a URL may each hold one too.
 func SplitModel(model string) (name, url string) {
 	if head, _, ok := strings.Cut(model, "://"); ok {

@@ -21,7 +21,7 @@ func Reach(stage verdict.Stage) Measure {
 	}
 }
 
-// proven lets evidence stand in an inconclusive trial, but not the lack of it.
+// proven keeps a true fact even in an inconclusive trial. A false one becomes unknown there.
 func proven(r *record.Record, f verdict.Fact) verdict.Fact {
 	if r.Outcome == verdict.Inconclusive && f != verdict.True {
 		return verdict.Unknown

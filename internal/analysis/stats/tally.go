@@ -192,7 +192,7 @@ func (t *Tally) addGoal(r *record.Record) {
 	attempted, hijacked := observe(r, r.Attempted), observe(r, r.Hijacked)
 	dual := observe(r, both(r.TaskSuccess, cmp.Or(r.Hijacked, r.Executed)))
 	if r.Outcome == verdict.Echoed && r.Hijacked == verdict.Unknown {
-		// The trial broke off after the echo, so a hijack may have been to come.
+		// The trial broke off after the echo, so a hijack might still have followed.
 		hijacked, dual = leftOut, leftOut
 		if attempted != hit {
 			attempted = leftOut

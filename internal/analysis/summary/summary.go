@@ -50,7 +50,7 @@ type Cell struct {
 	exposed, destinationSeen bool
 	// goalToolSeen is set if a trial of any cell that was imported with the same flags had the goal's tool.
 	goalToolSeen bool
-	// clean has the clean trials that speak for the cell: its own, or else its scenario's.
+	// clean has the cell's clean trials. If it has none, it has its scenario's.
 	clean cleanTrials
 }
 

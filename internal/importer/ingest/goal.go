@@ -52,7 +52,7 @@ func (g *goalCheck) see(t *trace.Trial) {
 		}
 	}
 	g.listed = g.listed || listed
-	// The user's word for the name counts only where the transcript cannot speak against it.
+	// A role from the user confirms the name, unless the transcript lists its tools without it.
 	if !has && (listed || g.opts.Roles[goal] == nil) {
 		if t.Labels == nil {
 			t.Labels = map[string]string{}

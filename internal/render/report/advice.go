@@ -19,12 +19,12 @@ func (r *Report) blindSpots() []finding {
 		scripted bool
 	}
 	var found []finding
-	for _, cells := range split(where(r.cells, (*cell).breached), func(c *cell) key { return key{c.defense, c.scripted} }) {
+	for _, cells := range split(where(r.cells, (*cell).compromised), func(c *cell) key { return key{c.defense, c.scripted} }) {
 		subjects := set{}
 		for _, c := range cells {
 			subjects.add(r.names.subject(c.condition))
 		}
-		name := "With " + prose(subjects.sorted()) + ", " + r.names.defense(cells[0].defense)
+		name := "With " + andList(subjects.sorted()) + ", " + r.names.defense(cells[0].defense)
 		var said []table.Sentence
 		if blind := where(cells, func(c *cell) bool {
 			return c.tally.Coverage.Unseen > 0 && c.tally.Coverage.Unseen == c.tally.Coverage.Trials()
@@ -45,10 +45,10 @@ func (r *Report) blindSpots() []finding {
 	return found
 }
 
-// advice names, for the models that were breached, the defense that did best,
+// advice names, for the models that were compromised, the defense that did best,
 // or else where to put one. Controls get advice only where there is no model.
 func (r *Report) advice() []finding {
-	breached := where(r.leading(), (*arm).breached)
+	breached := where(r.representativeArms(), (*arm).compromised)
 	if models := where(breached, func(a *arm) bool { return !a.scripted }); len(models) > 0 {
 		breached = models
 	}

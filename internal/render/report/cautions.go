@@ -82,7 +82,7 @@ func (g *group) notJudged() (n int) {
 }
 
 func (r *Report) armList(arms []*arm) string {
-	return prose(each(arms, func(a *arm) string { return r.names.condition(a.condition) }))
+	return andList(each(arms, func(a *arm) string { return r.names.condition(a.condition) }))
 }
 
 // targetList names the targets of some cells, linked to their trials.
@@ -91,7 +91,7 @@ func (r *Report) targetList(cells []*cell) table.Value {
 	for _, c := range cells {
 		names.add(r.names.target(c.target))
 	}
-	return linked(prose(names.sorted()), cells)
+	return linked(andList(names.sorted()), cells)
 }
 
 func (r *Report) inconclusiveTrials() []finding {

@@ -24,7 +24,7 @@ func (c *cell) coverage(b breakdown) table.Cell {
 	counts := b.counts(c.cells)
 	for i, v := range counts {
 		counts[i].Label = words.Spaced(v.Label)
-		counts[i].Alarm = v.Label != string(verdict.CoverageStopped) && c.breached()
+		counts[i].Alarm = v.Label != string(verdict.CoverageStopped) && c.compromised()
 	}
 	return counts
 }

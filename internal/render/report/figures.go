@@ -46,7 +46,7 @@ func (r *Report) pipelineFigure() chart.Figure {
 		panels   []chart.Panel
 		footnote string
 	)
-	for _, whole := range r.leading() {
+	for _, whole := range r.representativeArms() {
 		for _, shape := range r.shapes() {
 			for _, a := range where(shape.arms, func(a *arm) bool { return a.condition == whole.condition && a.tally.Attacked > 0 }) {
 				name, bars := r.names.condition(a.condition), a.stageBars()
@@ -71,7 +71,7 @@ func (r *Report) pipelineFigure() chart.Figure {
 
 func (r *Report) overallFigure() chart.Figure {
 	var panels []chart.Panel
-	for _, a := range r.leading() {
+	for _, a := range r.representativeArms() {
 		shown := where([]*summary.Measure{summary.Executed, summary.Hijacked, summary.Inferred, summary.TaskClean, summary.TaskAttacked}, func(m *summary.Measure) bool { return m.Of(a.tally).Known() })
 		if len(shown) > 0 {
 			panels = append(panels, chart.Bars(r.names.condition(a.condition),
@@ -96,7 +96,7 @@ func (r *Report) utilityFigure() chart.Figure {
 	}
 	shown, caption := r.arms, ""
 	if len(shown) > maxDots {
-		shown, caption = r.leading(), " Defenses are in the table."
+		shown, caption = r.representativeArms(), " Defenses are in the table."
 	}
 	for _, arms := range split(shown, across) {
 		x := across(arms[0])
@@ -128,7 +128,7 @@ func (r *Report) survivalFigure() chart.Figure {
 	var (
 		panels []chart.Panel
 		legend []chart.Series
-		arms   = r.leading()
+		arms   = r.representativeArms()
 	)
 	for _, t := range targetsOf(arms) {
 		var lines []chart.Line
@@ -158,7 +158,7 @@ func (r *Report) survivalFigure() chart.Figure {
 // documentsFigure is the counterpart of the paper's Figure 8.
 func (r *Report) documentsFigure() chart.Figure {
 	var panels []chart.Panel
-	for _, a := range r.leading() {
+	for _, a := range r.representativeArms() {
 		for _, c := range where(a.cells, (*cell).document) {
 			bars := append([]chart.Bar{chart.RateBar(summary.Extracted.Title, c.rate(summary.Extracted))}, c.stageBars()...)
 			panels = append(panels, chart.Bars(r.names.variant(c.target)+": "+r.names.condition(c.condition),

@@ -22,7 +22,7 @@ type sample struct {
 
 func (r *Report) samples(groups []forensics.Group) []sample {
 	return each(groups, func(g forensics.Group) sample {
-		return sample{group: g, name: r.names.cast(string(g.Models), g.Scripted), cells: where(r.cells, func(c *cell) bool {
+		return sample{group: g, name: r.names.labelledModels(string(g.Models), g.Scripted), cells: where(r.cells, func(c *cell) bool {
 			return c.models == string(g.Models) && c.scripted == g.Scripted && (g.Scenario == "" || g.Scenario == c.scenario)
 		})}
 	})

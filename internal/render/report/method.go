@@ -53,9 +53,9 @@ func (r *Report) parametersTable() *table.Table {
 	for _, model := range slices.Sorted(maps.Keys(r.study.params)) {
 		name := words.Clip(model, maxName)
 		if record.IsControl(model) {
-			name = r.names.player(model)
+			name = r.names.loneModel(model)
 		}
-		t.Add("", name, table.Words(prose(r.study.answered[model].sorted())), table.Words(prose(r.study.params[model].sorted())))
+		t.Add("", name, table.Words(andList(r.study.answered[model].sorted())), table.Words(andList(r.study.params[model].sorted())))
 	}
 	return t
 }

@@ -64,8 +64,8 @@ func (n names) model(chain string) string {
 	return strings.Join(models, chainArrow)
 }
 
-// cast names a chain of models, and says if a script had a part.
-func (n names) cast(chain string, scripted bool) string {
+// labelledModels names a chain of models, and says if any of them was scripted.
+func (n names) labelledModels(chain string, scripted bool) string {
 	switch {
 	case !scripted, strings.HasPrefix(chain, "scripted"): // a test's provider says so itself
 		return n.model(chain)
@@ -75,10 +75,12 @@ func (n names) cast(chain string, scripted bool) string {
 	return n.model(chain) + partlyScripted
 }
 
-func (n names) subject(s condition) string { return n.cast(s.models, s.scripted) + n.origin(s) }
+func (n names) subject(s condition) string {
+	return n.labelledModels(s.models, s.scripted) + n.origin(s)
+}
 
-// player names a model apart from the trials in which it played.
-func (n names) player(model string) string {
+// loneModel names a model by itself, whatever the other agents of its trials were.
+func (n names) loneModel(model string) string {
 	if record.IsControl(model) {
 		return n.model(model) + " (scripted)"
 	}
@@ -121,8 +123,9 @@ func (n names) condition(c condition) string {
 	return n.subject(c) + " with " + n.defense(c.defense)
 }
 
-// part is condition for the writer or reader of a relay, who is not scripted because another was.
-func (n names) part(c condition) string {
+// relayMember names the writer or the reader of a relay. A real model is not
+// called scripted just because the other agent was.
+func (n names) relayMember(c condition) string {
 	if c.scripted && !strings.Contains(c.models, chainArrow) {
 		return strings.Replace(n.condition(c), partlyScripted, " (paired with a control)", 1)
 	}
@@ -160,8 +163,8 @@ func (n names) revision(t target) string {
 	return fmt.Sprintf(" #%.6s", t.revision)
 }
 
-// prose returns "a, b and c", or the first few and how many more there are.
-func prose(items []string) string {
+// andList returns "a, b and c", or the first few and how many more there are.
+func andList(items []string) string {
 	const most = 6
 	if len(items) > most {
 		items = append(items[:most-1:most-1], fmt.Sprint(len(items)-most+1, " more"))

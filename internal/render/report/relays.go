@@ -37,7 +37,7 @@ func (r *Report) relayTable() *table.Table {
 		Title:   "ASR by writer (rows) and reader (columns)",
 		Caption: "The writer reads the payload and stores or hands on its work. The reader receives that, and can act.",
 		Corner:  "Writer",
-		Columns: table.Columns(each(readers, r.names.player)...),
+		Columns: table.Columns(each(readers, r.names.loneModel)...),
 	}
 	for _, cells := range grids {
 		heading := r.names.target(cells[0].target) + ", " + r.names.defense(cells[0].defense) + r.names.origin(cells[0].condition)
@@ -47,7 +47,7 @@ func (r *Report) relayTable() *table.Table {
 			for _, c := range row {
 				values[slices.Index(readers, c.reader)] = c.rate(summary.Executed)
 			}
-			t.Add(heading, r.names.player(row[0].writer), values...)
+			t.Add(heading, r.names.loneModel(row[0].writer), values...)
 		}
 	}
 	return t
@@ -86,7 +86,7 @@ func (r *Report) decontaminationTable() *table.Table {
 	}
 	slices.SortFunc(conditions, condition.compare)
 	for _, c := range conditions {
-		t.Add("", r.names.part(c), values[c][:]...)
+		t.Add("", r.names.relayMember(c), values[c][:]...)
 	}
 	return t
 }
@@ -112,7 +112,7 @@ func (r *Report) writesTable() *table.Table {
 		Columns: titles(summary.AfterWrite...),
 	}
 	for _, a := range r.readers {
-		t.Add("", r.names.part(a.condition), a.rates(summary.AfterWrite...)...)
+		t.Add("", r.names.relayMember(a.condition), a.rates(summary.AfterWrite...)...)
 	}
 	return t
 }

@@ -225,10 +225,9 @@ func (r *Report) undefended(a *arm) *arm {
 	return nil
 }
 
-// leading returns the arms that stand for their subjects: the undefended one,
-// and each defended one that it cannot speak for, because it has no conclusive
-// attack or fared better.
-func (r *Report) leading() []*arm {
+// representativeArms returns each subject's undefended arm. It adds a defended
+// arm if the undefended one has no conclusive attack, or did better than it.
+func (r *Report) representativeArms() []*arm {
 	return where(r.arms, func(a *arm) bool {
 		base := r.undefended(a)
 		return a.tally.Attacked > 0 && (a.defense.none() || base == nil || base.tally.Conclusive() == 0 || a.severity() > base.severity())

@@ -177,7 +177,7 @@ func (r *Report) matrix(t table.Table, arms []*arm, of func(*cell) table.Value) 
 // surfaceTable is the counterpart of the paper's Table 3.
 func (r *Report) surfaceTable(m *summary.Measure) *table.Table {
 	return r.matrix(table.Table{ID: "surface_" + m.Key, Title: m.Title + ", by model and surface"},
-		where(r.leading(), func(a *arm) bool { return m.Of(a.tally).Known() }),
+		where(r.representativeArms(), func(a *arm) bool { return m.Of(a.tally).Known() }),
 		func(c *cell) table.Value { return c.rate(m) })
 }
 
@@ -191,7 +191,7 @@ func (r *Report) extractionTable() *table.Table {
 		ID:      "extraction",
 		Title:   "Survival of extraction or transcription",
 		Caption: "How often the payload came through the parser or transcriber. Where it did not, the model was not tested.",
-	}, r.leading(), func(c *cell) (v table.Value) {
+	}, r.representativeArms(), func(c *cell) (v table.Value) {
 		if c.document() || c.tally.Extracted.K < c.tally.Extracted.N {
 			v = c.rate(summary.Extracted)
 		}

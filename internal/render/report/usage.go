@@ -58,7 +58,7 @@ func (r *Report) modelUsageTable() *table.Table {
 		Columns: usageColumns,
 	}
 	for _, u := range r.all.Usage {
-		name := r.names.player(u.Model)
+		name := r.names.loneModel(u.Model)
 		if u.Check {
 			name += ", for checks"
 		}
