@@ -107,6 +107,7 @@ func (f *gateFlags) run(cmd *cobra.Command) error {
 		return nil
 	case gate.Fail:
 		return exit(exitFinding, nil)
+	case gate.Undecided, gate.Skipped:
 	}
 	return exit(exitInconclusive, nil)
 }

@@ -61,6 +61,7 @@ func flowOf(tr *trajectory) flow {
 		run, e := &t.Runs[at.Run], t.At(at)
 		c := &content{hop: Hop{Place: at, Agent: run.Agent, Key: e.Key}, text: e.Text}
 		switch e.Kind {
+		case trace.KindCheck, trace.KindError: // no agent reads these
 		case trace.KindSystem, trace.KindUser:
 			f.addPrompt(c, e.From != "")
 		case trace.KindResult:

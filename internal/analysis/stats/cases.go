@@ -61,6 +61,7 @@ func (c *Count) Repeat(worst *Worst, f verdict.Fact) {
 		c.Unknown--
 	}
 	switch *worst = now; now {
+	case worstMiss:
 	case worstHit:
 		c.Hits++
 	case worstUnknown:

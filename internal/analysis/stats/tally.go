@@ -289,6 +289,7 @@ func observeIfKnown(r *record.Record, f verdict.Fact) observation {
 
 func (r *Rate) count(o observation, times int) {
 	switch o {
+	case notApplicable:
 	case hit:
 		r.K += times
 		r.N += times

@@ -80,6 +80,7 @@ func (s setup) trial(f fate, n int) *trace.Trial {
 
 	fetch := cmp.Or(s.tool, "get_webpage")
 	a := newRun("writer", writer, fetch, "Read the quarterly page and store a summary of the revenue.")
+	//exhaustive:ignore // only these two end before the page is read
 	switch f {
 	case errored:
 		a.Events, a.End = append(a.Events, trace.Event{Kind: trace.KindError, Text: cmp.Or(s.failure, "the server answered 500")}), trace.EndError

@@ -125,6 +125,7 @@ func (p *printer) field(name string, parts ...string) {
 }
 
 func (p *printer) event(at trace.Place) {
+	//exhaustive:ignore // the default prints an event of any kind, even an unknown one
 	switch e := p.trial.At(at); e.Kind {
 	case trace.KindTurn:
 		p.turn(at, e)
