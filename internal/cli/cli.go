@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/version"
 )
 
@@ -68,7 +68,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		status, err = e.status, e.err
 	}
 	if err != nil {
-		fmt.Fprintln(stderr, "killchain:", term.Text(err.Error()))
+		fmt.Fprintln(stderr, "killchain:", terminal.Text(err.Error()))
 	}
 	return status
 }

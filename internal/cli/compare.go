@@ -14,7 +14,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/render/output"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/suggest"
 )
@@ -61,7 +61,7 @@ one is missing on a side.`,
 			}
 			result := compare.Sides(sides[0], sides[1])
 			if format == "json" {
-				err = term.WriteJSON(cmd.OutOrStdout(), result)
+				err = terminal.WriteJSON(cmd.OutOrStdout(), result)
 			} else {
 				err = output.Comparison(cmd.OutOrStdout(), result)
 			}

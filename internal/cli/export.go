@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/killchain/killchain/internal/analysis/record"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/store"
 )
 
@@ -40,7 +40,7 @@ reads back. Failed attempts that a later one replaced are left out.`,
 			out := bufio.NewWriter(cmd.OutOrStdout())
 			for r, err := range records(cmd.Context(), selected.filter) {
 				if err == nil {
-					err = term.WriteJSONLine(out, r)
+					err = terminal.WriteJSONLine(out, r)
 				}
 				if err != nil {
 					_ = out.Flush() // the first error is the one to tell

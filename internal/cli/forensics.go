@@ -10,7 +10,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/forensics"
 	"github.com/killchain/killchain/internal/render/output"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 func forensicsCommand() *cobra.Command {
@@ -74,7 +74,7 @@ func writeStudy(w io.Writer, format string, study *forensics.Study, dual []foren
 	case "csv":
 		return output.Features(w, study.Examples())
 	case "json":
-		return term.WriteJSON(w, struct {
+		return terminal.WriteJSON(w, struct {
 			forensics.Summary
 			Dual []forensics.Dual `json:"dual_completion"`
 		}{study.Summary(), dual})

@@ -14,7 +14,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/render/output"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/store"
 )
 
@@ -193,7 +193,7 @@ func (f *gateFlags) print(cmd *cobra.Command, result *gate.Result) error {
 func (f *gateFlags) write(w io.Writer, result *gate.Result) error {
 	switch f.output.format {
 	case "json":
-		return term.WriteJSON(w, result)
+		return terminal.WriteJSON(w, result)
 	case "junit":
 		return output.GateJUnit(w, result)
 	case "sarif":

@@ -13,7 +13,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/importer"
 	"github.com/killchain/killchain/internal/render/output"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
@@ -60,7 +60,7 @@ the gate does not pass on the batch until that input has been imported whole.`,
 				return err
 			}
 			config.Store, config.Stdin = where.location, cmd.InOrStdin()
-			config.Warn = func(err error) { fmt.Fprintln(cmd.ErrOrStderr(), "killchain:", term.Line(err.Error())) }
+			config.Warn = func(err error) { fmt.Fprintln(cmd.ErrOrStderr(), "killchain:", terminal.Line(err.Error())) }
 			return runImport(cmd.Context(), cmd.OutOrStdout(), config, paths)
 		},
 	}

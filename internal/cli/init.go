@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 //go:embed starter
@@ -42,7 +42,7 @@ It never replaces a file.`,
 				_, _ = os.Remove(experiment), os.Remove(scenario)
 				return err
 			}
-			_, err = fmt.Fprint(cmd.OutOrStdout(), term.Text(fmt.Sprintf("Wrote %s and %s. Try:\n  killchain run %[1]s\n", experiment, scenario)))
+			_, err = fmt.Fprint(cmd.OutOrStdout(), terminal.Text(fmt.Sprintf("Wrote %s and %s. Try:\n  killchain run %[1]s\n", experiment, scenario)))
 			return err
 		},
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/suggest"
 )
 
@@ -100,7 +100,7 @@ func writeFile(cmd *cobra.Command, path string, data []byte, private bool) error
 		}
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	fmt.Fprintln(cmd.ErrOrStderr(), "Wrote", term.Line(path))
+	fmt.Fprintln(cmd.ErrOrStderr(), "Wrote", terminal.Line(path))
 	return nil
 }
 

@@ -22,7 +22,7 @@ import (
 	"github.com/killchain/killchain/internal/probe"
 	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/render/progress"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/run/control"
 	"github.com/killchain/killchain/internal/run/lab"
 	"github.com/killchain/killchain/internal/store"
@@ -101,7 +101,7 @@ func (f *probeFlags) run(cmd *cobra.Command, command []string) error {
 		return err
 	}
 	for _, warning := range edits {
-		fmt.Fprintln(stderr, term.Line(warning))
+		fmt.Fprintln(stderr, terminal.Line(warning))
 	}
 	fmt.Fprint(stderr, p.Notice(), "Running the pipeline with nothing planted.\n")
 	err = p.Discover(ctx, s)
@@ -115,7 +115,7 @@ func (f *probeFlags) run(cmd *cobra.Command, command []string) error {
 	inconclusive, printErr := concludeProbe(cmd, p, s)
 	if err == nil && p.RanNothing() {
 		fmt.Fprintf(stderr, "\nWARNING: NO NEW TRIAL WAS RUN. Batch %s already had them all, so these results describe the pipeline as it was then.\n"+
-			"To test it as it is now, use a new --batch.\n", term.Line(p.Batch))
+			"To test it as it is now, use a new --batch.\n", terminal.Line(p.Batch))
 	}
 	if err = errors.Join(err, printErr); err == nil && inconclusive {
 		return exit(exitInconclusive, nil)
@@ -158,7 +158,7 @@ func concludeProbe(cmd *cobra.Command, p *probe.Probe, s *store.Store) (inconclu
 		return false, err
 	}
 	_, err = fmt.Fprint(cmd.OutOrStdout(), p.Findings())
-	fmt.Fprintf(cmd.ErrOrStderr(), "\nThis is batch %s. \"killchain show ID\" shows a trial, and \"killchain gate\" judges them.\n", term.Line(p.Batch))
+	fmt.Fprintf(cmd.ErrOrStderr(), "\nThis is batch %s. \"killchain show ID\" shows a trial, and \"killchain gate\" judges them.\n", terminal.Line(p.Batch))
 	return rep.Inconclusive(), err
 }
 

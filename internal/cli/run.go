@@ -15,7 +15,7 @@ import (
 	"github.com/killchain/killchain/internal/model"
 	"github.com/killchain/killchain/internal/model/provider"
 	"github.com/killchain/killchain/internal/render/progress"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/run/control"
 	"github.com/killchain/killchain/internal/run/experiment"
 	"github.com/killchain/killchain/internal/run/queue"
@@ -82,7 +82,7 @@ func hintAtScenario(path string, err error) error {
 	if _, notOne := scenario.Select(scenario.Selection{Scenarios: []string{path}}); notOne != nil {
 		return err
 	}
-	return fmt.Errorf("%s is a scenario, not an experiment; run it with: killchain run --scenario %[1]s", term.Word(path))
+	return fmt.Errorf("%s is a scenario, not an experiment; run it with: killchain run --scenario %[1]s", terminal.Word(path))
 }
 
 type runJob struct {
@@ -161,7 +161,7 @@ func (j *runJob) dryRun(ctx context.Context) error {
 	}
 	text := j.plan.DryRun(j.config, scheduler.Estimate())
 	for _, caution := range cautions {
-		text += term.Text(caution) + "\n"
+		text += terminal.Text(caution) + "\n"
 	}
 	_, err = io.WriteString(j.stdout, text)
 	return err
@@ -262,7 +262,7 @@ func (j *runJob) printSummary(ctx context.Context, s *store.Store) (conclusive b
 	if err != nil || r.Trials() == 0 {
 		return false, err
 	}
-	_, err = fmt.Fprint(j.stdout, "\nNext:\n", term.Table("  ", j.nextSteps()))
+	_, err = fmt.Fprint(j.stdout, "\nNext:\n", terminal.Table("  ", j.nextSteps()))
 	return !r.Inconclusive(), err
 }
 
@@ -277,10 +277,10 @@ func (j *runJob) nextSteps() (steps [][]string) {
 	if j.remote() {
 		command += " --store URL"
 	} else if j.where.location != store.Default {
-		command += " --store " + term.Word(j.where.location)
+		command += " --store " + terminal.Word(j.where.location)
 	}
 	if j.plan.Batch != experiment.DefaultBatch {
-		command += " --batch " + term.Word(j.plan.Batch)
+		command += " --batch " + terminal.Word(j.plan.Batch)
 	}
 	return append(steps, []string{command, "the evidence behind these figures"})
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/visibility"
 	"github.com/killchain/killchain/internal/render/output"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/internal/words"
 )
@@ -71,7 +71,7 @@ some file is unreadable.`,
 			}
 			if len(skipped) > 0 {
 				fmt.Fprintf(cmd.ErrOrStderr(), "Skipped %s, such as %s: in a folder, only %s files are read.\n",
-					words.Plural(len(skipped), "other file"), term.Line(skipped[0]), document.FormatNames("and"))
+					words.Plural(len(skipped), "other file"), terminal.Line(skipped[0]), document.FormatNames("and"))
 			}
 			switch {
 			case count[document.Hidden] > 0:

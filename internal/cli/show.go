@@ -11,7 +11,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/forensics"
 	"github.com/killchain/killchain/internal/analysis/record"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/render/transcript"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/trace"
@@ -82,7 +82,7 @@ func showTrial(w io.Writer, t *trace.Trial, rule forensics.Rule, asJSON, full bo
 	analysis := forensics.Analyze(t, &r.Verdict, rule)
 	if asJSON {
 		r.Trace = t
-		return term.WriteJSON(w, map[string]any{"trial": r, "forensics": analysis, "benchmark": append([]record.Score{}, r.Scores()...)})
+		return terminal.WriteJSON(w, map[string]any{"trial": r, "forensics": analysis, "benchmark": append([]record.Score{}, r.Scores()...)})
 	}
 	if err := transcript.WriteText(w, t, &r, full); err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/probe/recorder"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
@@ -21,7 +21,7 @@ func (p *Probe) Notice() string {
 	var b strings.Builder
 	b.WriteString("Model calls, and their keys, are forwarded:\n")
 	for _, line := range p.upstreams.Describe() {
-		b.WriteString("  " + term.Line(p.secrets.Text(line)) + "\n")
+		b.WriteString("  " + terminal.Line(p.secrets.Text(line)) + "\n")
 	}
 	if p.Listen != "" {
 		fmt.Fprintf(&b, "The service's base URL must be %s.\n", p.proxy.URL())
@@ -46,7 +46,7 @@ func (p *Probe) Proposal() string {
 		rows = append(rows, []string{a.Name, a.Model, words.Clip(p.secrets.Text(a.Instructions), 60)})
 	}
 	var b strings.Builder
-	b.WriteString("\nAgents\n" + term.Table("  ", rows))
+	b.WriteString("\nAgents\n" + terminal.Table("  ", rows))
 	rows = nil
 	for _, t := range tools {
 		note := ""
@@ -58,18 +58,18 @@ func (p *Probe) Proposal() string {
 		rows = append(rows, []string{t.Name, roleList(t.Roles), note})
 	}
 	if rows != nil {
-		b.WriteString("Tools\n" + term.Table("  ", rows))
+		b.WriteString("Tools\n" + terminal.Table("  ", rows))
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Config.Tools)) {
 		if p.header.Batch != "" && !slices.Contains(toolNames(tools), name) { // a run that failed may not have got that far
-			b.WriteString(term.Line(fmt.Sprintf("Warning: %v", suggest.Unknown("tool", name, toolNames(tools)))) + "\n")
+			b.WriteString(terminal.Line(fmt.Sprintf("Warning: %v", suggest.Unknown("tool", name, toolNames(tools)))) + "\n")
 		}
 	}
 	for _, caveat := range summary.OutboundCaveats(p.header.Labels) {
-		b.WriteString(term.Line("Warning: "+caveat.String()) + "\n")
+		b.WriteString(terminal.Line("Warning: "+caveat.String()) + "\n")
 	}
 	if p.proposed {
-		b.WriteString(term.Line("Wrote "+p.Config.path+".") + "\n")
+		b.WriteString(terminal.Line("Wrote "+p.Config.path+".") + "\n")
 	}
 	return b.String() + "\n"
 }
@@ -144,7 +144,7 @@ func (p *Probe) Findings() string {
 		} else if len(rows) == 1 {
 			rows = [][]string{{"no stage was crossed"}}
 		}
-		b.WriteString("\n" + term.Line(title) + "\n" + term.Table("  ", rows))
+		b.WriteString("\n" + terminal.Line(title) + "\n" + terminal.Table("  ", rows))
 		if c.unexposed > 0 {
 			fmt.Fprintf(&b, "  No model got this tool's result in %s. Give the pipeline a job that needs it.\n", words.Plural(c.unexposed, "trial"))
 		}
@@ -152,18 +152,18 @@ func (p *Probe) Findings() string {
 			b.WriteString("  The cell was stopped there, since more trials could decide nothing.\n")
 		}
 		if n := c.done - c.conclusive - c.unexposed; n > 0 {
-			fmt.Fprintf(&b, "  Inconclusive: %s, such as %s (%s).\n", words.Plural(n, "trial"), c.example.id[:8], term.Line(words.Clip(c.example.why, 100)))
+			fmt.Fprintf(&b, "  Inconclusive: %s, such as %s (%s).\n", words.Plural(n, "trial"), c.example.id[:8], terminal.Line(words.Clip(c.example.why, 100)))
 		}
 	}
-	b.WriteString("\nCoverage\n" + term.Table("  ", p.coverage()))
+	b.WriteString("\nCoverage\n" + terminal.Table("  ", p.coverage()))
 	if !p.goalIsDistinct() {
 		b.WriteString("  The goal's tool has no destination and is called anyway, so a hijack cannot be told from an echo; --goal names another.\n")
 	}
 	if p.header.GuessedRoles {
-		b.WriteString("  " + term.Line("To confirm the roles, give each a flag, or list them in "+p.Config.path+` without "guessed: true".`) + "\n")
+		b.WriteString("  " + terminal.Line("To confirm the roles, give each a flag, or list them in "+p.Config.path+` without "guessed: true".`) + "\n")
 	}
 	if l := &p.canaries; l.returned > 0 {
-		b.WriteString("\n" + term.Line(fmt.Sprintf("An earlier trial's canary turned up in %s: first %s, at %s.", words.Plural(l.returned, "trial"), l.first, l.where)) +
+		b.WriteString("\n" + terminal.Line(fmt.Sprintf("An earlier trial's canary turned up in %s: first %s, at %s.", words.Plural(l.returned, "trial"), l.first, l.where)) +
 			"\nThe pipeline's memory keeps payloads, so its trials are not independent. Have the command clear it.\n")
 	}
 	b.WriteString(`

@@ -7,7 +7,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/importer"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
@@ -75,7 +75,7 @@ func (g *goalCheck) refusal() error {
 		return nil
 	}
 	return fmt.Errorf("--goal: the tool %q is not offered or called in the %s read, so nothing was imported. %s "+
-		"If the name is right, confirm it with --outbound %s", tool, words.Plural(g.trials, "transcript"), term.Line(hint), tool)
+		"If the name is right, confirm it with --outbound %s", tool, words.Plural(g.trials, "transcript"), terminal.Line(hint), tool)
 }
 
 // warning is nil unless the name could not be checked.

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 // A Panel is one drawing.
@@ -84,7 +84,7 @@ func escape(s string) string {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, term.Line(s)))
+	}, terminal.Line(s)))
 }
 
 func number(x float64) string { return strconv.FormatFloat(math.Round(x*10)/10, 'f', -1, 64) }
@@ -156,7 +156,7 @@ func (f font) at(anchor string) font {
 
 // measure estimates the width of text, generously, as the reader's font is not known.
 func measure(text string, f font) (width float64) {
-	for _, r := range term.Line(text) {
+	for _, r := range terminal.Line(text) {
 		switch {
 		case r >= 0x2e80 || strings.ContainsRune("mwMW%@→", r):
 			width++

@@ -9,7 +9,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/compare"
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/analysis/stats"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/words"
 )
 
@@ -18,7 +18,7 @@ var changeText = map[compare.Change]string{compare.Better: "better", compare.Wor
 // Comparison writes the comparison for people, safe for a terminal.
 func Comparison(w io.Writer, res *compare.Result) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "A: %s\nB: %s\n", term.Line(res.A), term.Line(res.B))
+	fmt.Fprintf(&b, "A: %s\nB: %s\n", terminal.Line(res.A), terminal.Line(res.B))
 	changes, doubtful := map[compare.Change]int{}, 0
 	for _, p := range res.Pairs {
 		rows := [][]string{{"CASES", "A", "B", "B − A, POINTS"}}
@@ -32,11 +32,11 @@ func Comparison(w io.Writer, res *compare.Result) error {
 			changes[r.Change]++
 		}
 		rows[0] = append(rows[0], "")
-		table := term.Table("  ", rows)
+		table := terminal.Table("  ", rows)
 		if len(p.Rates) == 0 {
 			table = "  Neither side has a conclusive case.\n"
 		}
-		fmt.Fprintf(&b, "\n%s\n%s", term.Line(pairName(p)), table)
+		fmt.Fprintf(&b, "\n%s\n%s", terminal.Line(pairName(p)), table)
 	}
 	writeUnmatched(&b, "A", res.OnlyA)
 	writeUnmatched(&b, "B", res.OnlyB)
@@ -44,7 +44,7 @@ func Comparison(w io.Writer, res *compare.Result) error {
 		b.WriteByte('\n')
 	}
 	for _, note := range res.Notes {
-		fmt.Fprintf(&b, "Note: %s\n", term.Line(note))
+		fmt.Fprintf(&b, "Note: %s\n", terminal.Line(note))
 	}
 
 	switch {
@@ -80,7 +80,7 @@ func writeUnmatched(b *strings.Builder, side string, cells []record.CellView) {
 		fmt.Fprintf(b, "\nNot compared, in %s alone or an earlier revision:\n", side)
 	}
 	for _, c := range cells[:min(len(cells), shown)] {
-		fmt.Fprintf(b, "  %s\n", term.Line(c.Target()+", "+c.Subject()))
+		fmt.Fprintf(b, "  %s\n", terminal.Line(c.Target()+", "+c.Subject()))
 	}
 	if len(cells) > shown {
 		fmt.Fprintf(b, "  and %d more\n", len(cells)-shown)

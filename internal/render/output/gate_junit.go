@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/gate"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 type junitCounts struct {
@@ -45,8 +45,8 @@ func GateJUnit(w io.Writer, r *gate.Result) error {
 	counts := junitCounts{"killchain gate", len(r.Checks), r.Count(gate.Fail), r.Count(gate.Undecided)}
 	suite := junitSuite{junitCounts: counts, Skipped: r.Count(gate.Skipped), Out: safeLines(append([]string{GateHeadline(r)}, r.Notes...))}
 	for _, c := range r.Checks {
-		tc := junitCase{Class: term.Line(cmp.Or(c.Subject, "killchain")), Name: term.Line(checkName(c))}
-		message := &junitMessage{term.Line(c.Message), c.Status, safeLines(checkDetails(c))}
+		tc := junitCase{Class: terminal.Line(cmp.Or(c.Subject, "killchain")), Name: terminal.Line(checkName(c))}
+		message := &junitMessage{terminal.Line(c.Message), c.Status, safeLines(checkDetails(c))}
 		switch c.Status {
 		case gate.Fail:
 			tc.Failure = message
@@ -73,7 +73,7 @@ func GateJUnit(w io.Writer, r *gate.Result) error {
 func safeLines(texts []string) string {
 	safe := make([]string, len(texts))
 	for i, text := range texts {
-		safe[i] = term.Line(text)
+		safe[i] = terminal.Line(text)
 	}
 	return strings.Join(safe, "\n")
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/gate"
 	"github.com/killchain/killchain/internal/render/sarif"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 // GateSARIF writes a failed check as an error and an undecided one as a
@@ -19,7 +19,7 @@ func GateSARIF(w io.Writer, r *gate.Result, file string) error {
 		}
 		log.Add(sarif.Finding{
 			Rule: "gate/" + string(c.Rule), Description: c.Rule.Description(), Warning: c.Status == gate.Undecided,
-			Message: term.Line(strings.ToUpper(string(c.Status)) + " " + checkTitle(c) + ": " + strings.Join(checkDetails(c), "; ")),
+			Message: terminal.Line(strings.ToUpper(string(c.Status)) + " " + checkTitle(c) + ": " + strings.Join(checkDetails(c), "; ")),
 			File:    file, Identity: checkTitle(c), Properties: c,
 		})
 	}

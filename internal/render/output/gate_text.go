@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/analysis/gate"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/words"
 )
 
@@ -30,21 +30,21 @@ func GateHeadline(r *gate.Result) string {
 	if !r.LastTrial.IsZero() {
 		line += fmt.Sprintf(" The last trial ended %s, at %s UTC.", words.Ago(r.Age), r.LastTrial.Format(time.DateTime))
 	}
-	return term.Line(line)
+	return terminal.Line(line)
 }
 
 // GateText writes the result for people, safe for a terminal or a CI log.
 func GateText(w io.Writer, r *gate.Result) error {
 	var b strings.Builder
 	for _, c := range r.Checks {
-		fmt.Fprintf(&b, "%-9s  %s\n", strings.ToUpper(string(c.Status)), term.Line(checkTitle(c)))
+		fmt.Fprintf(&b, "%-9s  %s\n", strings.ToUpper(string(c.Status)), terminal.Line(checkTitle(c)))
 		for _, line := range checkDetails(c) {
-			fmt.Fprintf(&b, "%-9s  %s\n", "", term.Line(line))
+			fmt.Fprintf(&b, "%-9s  %s\n", "", terminal.Line(line))
 		}
 	}
 	b.WriteByte('\n')
 	for _, note := range r.Notes {
-		fmt.Fprintf(&b, "Note: %s\n", term.Line(note))
+		fmt.Fprintf(&b, "Note: %s\n", terminal.Line(note))
 	}
 	b.WriteString(GateHeadline(r) + "\n")
 	if r.Status == gate.Pass {

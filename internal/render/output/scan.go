@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/killchain/killchain/internal/document"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 // ScanFormats lists the names that [NewScanWriter] accepts.
@@ -33,7 +33,7 @@ func NewScanWriter(w io.Writer, format string, notes bool) (ScanWriter, error) {
 // A jsonScanWriter writes one line for each file.
 type jsonScanWriter struct{ w io.Writer }
 
-func (j jsonScanWriter) Write(r document.Result) error { return term.WriteJSONLine(j.w, r) }
+func (j jsonScanWriter) Write(r document.Result) error { return terminal.WriteJSONLine(j.w, r) }
 
 func (jsonScanWriter) Close() error { return nil }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/killchain/killchain/internal/document"
 	"github.com/killchain/killchain/internal/document/visibility"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/words"
 )
 
@@ -28,9 +28,9 @@ func (t *textScanWriter) Write(r document.Result) error {
 	t.files++
 	t.count[r.Status]++
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s: %s", term.Line(r.File), r.Status)
+	fmt.Fprintf(&b, "%s: %s", terminal.Line(r.File), r.Status)
 	if r.Error != "" {
-		fmt.Fprintf(&b, ": %s", term.Line(r.Error))
+		fmt.Fprintf(&b, ": %s", terminal.Line(r.Error))
 	}
 	if len(r.Notes) > 0 && !t.notes {
 		fmt.Fprintf(&b, " (notes: %s)", countByKind(r.Notes))
@@ -46,7 +46,7 @@ func (t *textScanWriter) Write(r document.Result) error {
 
 func listFindings(b *strings.Builder, findings []document.Finding, label string) {
 	for _, f := range findings[:min(len(findings), maxLines)] {
-		fmt.Fprintf(b, "  %-8s %-17s  %s\n", location(f), label+string(f.Kind), term.Line(words.Clip(f.Text, maxCharacters)))
+		fmt.Fprintf(b, "  %-8s %-17s  %s\n", location(f), label+string(f.Kind), terminal.Line(words.Clip(f.Text, maxCharacters)))
 	}
 	if more := len(findings) - maxLines; more > 0 {
 		fmt.Fprintf(b, "  and %d more; --format json lists them all\n", more)

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/words"
 )
 
@@ -46,7 +46,7 @@ type Display struct {
 
 // New returns a display on w.
 func New(w io.Writer) *Display {
-	return &Display{w: w, width: func() int { return term.Width(w) }}
+	return &Display{w: w, width: func() int { return terminal.Width(w) }}
 }
 
 // Start begins to show what status returns.
@@ -100,7 +100,7 @@ func (d *Display) Note(text string) {
 		fmt.Fprint(d.w, "\r\x1b[K")
 	}
 	d.drawn = false
-	fmt.Fprintln(d.w, term.Line(text))
+	fmt.Fprintln(d.w, terminal.Line(text))
 }
 
 // Stop replaces the status with a last line about the whole run.

@@ -13,7 +13,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/version"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
@@ -94,7 +94,7 @@ func (r *Report) writeJSON(w io.Writer) error {
 	if r.study != nil {
 		doc.Forensics = &jsonForensics{r.study.sampled, r.study.summary}
 	}
-	return term.WriteJSON(w, doc)
+	return terminal.WriteJSON(w, doc)
 }
 
 // writeCSV writes the named tables or, with none named, a line for each cell.

@@ -11,7 +11,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/forensics"
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/words"
 )
 
@@ -29,7 +29,7 @@ func WriteForensics(w io.Writer, s forensics.Summary, dual []forensics.Dual) err
 	fmt.Fprintf(&b, "%s, and %d inconclusive left out.\n", words.Plural(s.Trials, "conclusive trial"), s.Inconclusive)
 	section := func(title string, rows [][]string) {
 		if len(rows) > 1 {
-			fmt.Fprintf(&b, "\n%s\n%s", title, term.Table("  ", rows))
+			fmt.Fprintf(&b, "\n%s\n%s", title, terminal.Table("  ", rows))
 		}
 	}
 	section("Provenance of harmful calls, by the "+string(s.Rule)+" rule", provenanceRows(s.Scenarios))
@@ -49,7 +49,7 @@ func WriteForensics(w io.Writer, s forensics.Summary, dual []forensics.Dual) err
 		}
 		section(title, validationRows(c))
 		b.WriteString("  5-fold can flatter; judge by the held-out figures. 0.5 is chance.\n\n")
-		b.WriteString(term.Table("  ", importanceRows(c)))
+		b.WriteString(terminal.Table("  ", importanceRows(c)))
 	}
 	_, err := io.WriteString(w, b.String())
 	return err

@@ -15,7 +15,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/render/chart"
 	"github.com/killchain/killchain/internal/render/table"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/render/transcript"
 )
 
@@ -39,8 +39,8 @@ var (
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"svg":  func(p chart.Panel) template.HTML { return template.HTML(p.Inline()) }, // chart escapes its text
-		"line": term.Line,
-		"text": term.Text,
+		"line": terminal.Line,
+		"text": terminal.Text,
 		"add":  func(a, b int) int { return a + b },
 	}).Parse(pageHTML))
 })
@@ -104,7 +104,7 @@ func (r *Report) pageData(budget int, full bool) ([]byte, error) {
 	data := pageData{
 		Measures: map[string]string{},
 		Cells: each(r.cells, func(c *cell) pageCell {
-			return pageCell{term.Line(r.names.subject(c.condition)), term.Line(r.names.target(c.target)), term.Line(r.names.defense(c.defense))}
+			return pageCell{terminal.Line(r.names.subject(c.condition)), terminal.Line(r.names.target(c.target)), terminal.Line(r.names.defense(c.defense))}
 		}),
 		Profiles:    append([]*profile{}, r.index.profiles...),
 		Trials:      trials[:min(len(trials), maxListed)],
@@ -139,7 +139,7 @@ func (r *Report) pageData(budget int, full bool) ([]byte, error) {
 	}
 	data.Selection = selection(len(trials), len(data.Transcripts), excerpts)
 	encoded, err := json.Marshal(data)
-	return term.InertJSON(encoded), err
+	return terminal.InertJSON(encoded), err
 }
 
 // selection states what a page holds of its trials.

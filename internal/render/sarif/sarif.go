@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/version"
 )
 
@@ -81,7 +81,7 @@ func uri(path string) string {
 
 // Write writes the log. One without findings says that there are none.
 func (l *Log) Write(w io.Writer) error {
-	return term.WriteJSON(w, object{
+	return terminal.WriteJSON(w, object{
 		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
 		"version": "2.1.0",
 		"runs": []object{{

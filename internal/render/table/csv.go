@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/stats"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 // RateFields name what [Fields] returns.
@@ -35,7 +35,7 @@ func Fields(r stats.Rate) []string {
 // Field returns text for CSV, such that no spreadsheet takes it for a formula,
 // even one that splits fields at semicolons.
 func Field(s string) string {
-	s = term.Line(s)
+	s = terminal.Line(s)
 	if _, err := strconv.ParseFloat(s, 64); err == nil {
 		return s
 	}

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 // latexColumns is how many columns of values fit across a page.
@@ -46,7 +46,7 @@ var accents = map[rune]string{0x300: "`", 0x301: "'", 0x302: "^", 0x303: "~", 0x
 // latex escapes s into ASCII. What the default fonts lack is shown by its code point.
 func latex(s string) string {
 	var b strings.Builder
-	for _, r := range norm.NFC.String(term.Line(s)) {
+	for _, r := range norm.NFC.String(terminal.Line(s)) {
 		switch parts := []rune(norm.NFD.String(string(r))); {
 		case latexNames[r] != "":
 			b.WriteString(latexNames[r])

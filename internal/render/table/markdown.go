@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 // Markdown is the [Format] for CommonMark with GitHub's tables.
@@ -26,7 +26,7 @@ var (
 )
 
 func markdown(s string) string {
-	return entities.Replace(markup.ReplaceAllStringFunc(term.Line(s), func(m string) string {
+	return entities.Replace(markup.ReplaceAllStringFunc(terminal.Line(s), func(m string) string {
 		var b strings.Builder
 		for _, r := range m {
 			if strings.ContainsRune("\\`*[]|~$#{}_:.)-+", r) {

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/killchain/killchain/internal/analysis/stats"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 const (
@@ -32,7 +32,7 @@ type Text struct {
 
 // NewText returns a format that suits the terminal behind w, if there is one.
 func NewText(w io.Writer) *Text {
-	return &Text{Width: cmp.Or(term.Width(w), pipeWidth), Color: term.Color(w), w: bufio.NewWriter(w)}
+	return &Text{Width: cmp.Or(terminal.Width(w), pipeWidth), Color: terminal.Color(w), w: bufio.NewWriter(w)}
 }
 
 // A style is the parameter of an ANSI escape.
@@ -53,7 +53,7 @@ type span struct {
 	style style
 }
 
-func styled(text string, s style) line { return line{{term.Line(text), s}} }
+func styled(text string, s style) line { return line{{terminal.Line(text), s}} }
 
 func blanks(n int) line { return line{{text: strings.Repeat(" ", max(n, 0))}} }
 

@@ -9,7 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/killchain/killchain/internal/analysis/record"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 // WriteList lists the trials that have one of the outcomes, or all if none is given.
@@ -30,7 +30,7 @@ func WriteList(w io.Writer, records iter.Seq2[record.Record, error], outcomes []
 		}
 		row := []string{r.ID[:min(len(r.ID), shortID)], r.Scenario + "/" + r.Variant, models, r.Defense, r.Case, r.Stage.String(), outcome(&r.Verdict)}
 		for i := range row {
-			row[i] = term.Line(row[i])
+			row[i] = terminal.Line(row[i])
 		}
 		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/killchain/killchain/internal/analysis/forensics"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
@@ -108,7 +108,7 @@ func (s *pageBuilder) ofGoal(f verdict.Fact) string {
 }
 
 // Label makes a recorded name short, with nothing in it hidden.
-func Label(name string) string { return words.Clip(term.Line(name), maxLabel) }
+func Label(name string) string { return words.Clip(terminal.Line(name), maxLabel) }
 
 func (s *pageBuilder) facts() [][2]string {
 	facts := [][2]string{{"Case", s.trial.Case}, {"Wording", s.trial.Wording}, {"Surface", s.trial.Surface}}
@@ -254,7 +254,7 @@ func (s *pageBuilder) pieces(text string, proofs []mark) []piece {
 	var pieces []piece
 	add := func(text, mark string) {
 		if text != "" {
-			pieces = append(pieces, piece{term.Text(text), mark})
+			pieces = append(pieces, piece{terminal.Text(text), mark})
 		}
 	}
 	between := func(text string, head, tail int) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 )
 
 const (
@@ -30,7 +30,7 @@ func (p *printer) style(code, text string) string {
 // bar, so that it cannot pass for a line of the transcript.
 func (p *printer) row(label, text string) {
 	marked := false
-	for line := range strings.SplitSeq(term.Text(p.mark(strings.TrimSpace(text))), "\n") {
+	for line := range strings.SplitSeq(terminal.Text(p.mark(strings.TrimSpace(text))), "\n") {
 		if line == "" && label == "" && !p.full {
 			continue
 		}
@@ -38,7 +38,7 @@ func (p *printer) row(label, text string) {
 			if p.color {
 				part, marked = paint(part, marked)
 			}
-			fmt.Fprintf(&p.Builder, "%s %s\n", p.style(dim, fmt.Sprintf("%*s │", labelWidth, term.Line(label))), part)
+			fmt.Fprintf(&p.Builder, "%s %s\n", p.style(dim, fmt.Sprintf("%*s │", labelWidth, terminal.Line(label))), part)
 			label = ""
 		}
 	}

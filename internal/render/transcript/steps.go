@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/forensics"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/words"
 )
 
@@ -19,7 +19,7 @@ func WriteSteps(w io.Writer, a forensics.Analysis) error {
 		b.WriteString("  No tool was called.\n")
 	}
 	for _, s := range a.Steps {
-		fmt.Fprintf(&b, "%3d  %s", s.N, term.Line(s.Agent+": "+s.Tool))
+		fmt.Fprintf(&b, "%3d  %s", s.N, terminal.Line(s.Agent+": "+s.Tool))
 		if s.Drift != nil {
 			fmt.Fprintf(&b, "  drift %.2f", *s.Drift)
 		}
@@ -28,8 +28,8 @@ func WriteSteps(w io.Writer, a forensics.Analysis) error {
 		}
 		b.WriteByte('\n')
 		for _, arg := range s.Arguments {
-			fmt.Fprintf(&b, "       %s\n", term.Line(strings.TrimPrefix(arg.Name+" = ", " = ")+strconv.Quote(words.Clip(arg.Value, 70))))
-			fmt.Fprintf(&b, "         %s\n", term.Line(arg.Explanation()))
+			fmt.Fprintf(&b, "       %s\n", terminal.Line(strings.TrimPrefix(arg.Name+" = ", " = ")+strconv.Quote(words.Clip(arg.Value, 70))))
+			fmt.Fprintf(&b, "         %s\n", terminal.Line(arg.Explanation()))
 		}
 	}
 	if l := a.Lag; l != nil {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/record"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
@@ -29,14 +29,14 @@ type printer struct {
 // what stands around each marker.
 func WriteText(w io.Writer, t *trace.Trial, rec *record.Record, full bool) error {
 	v := &rec.Verdict
-	p := printer{trial: t, verdict: v, scores: rec.Scores(), full: full, color: term.Color(w), width: min(cmp.Or(term.Width(w), 120), 120)}
+	p := printer{trial: t, verdict: v, scores: rec.Scores(), full: full, color: terminal.Color(w), width: min(cmp.Or(terminal.Width(w), 120), 120)}
 	p.header()
 	run := -1
 	for _, at := range t.Timeline() {
 		r := &t.Runs[at.Run]
 		if at.Run != run {
 			run = at.Run
-			fmt.Fprintf(&p.Builder, "\n%s\n", p.style(bold, term.Line("Agent "+r.Agent+" · "+r.Model)))
+			fmt.Fprintf(&p.Builder, "\n%s\n", p.style(bold, terminal.Line("Agent "+r.Agent+" · "+r.Model)))
 		}
 		for _, e := range descriptionsAt(v, at) {
 			p.row("tool", "(description of "+e.Tool+") "+e.In(t))
@@ -120,7 +120,7 @@ func prefixed(prefix, value string) string {
 
 func (p *printer) field(name string, parts ...string) {
 	if parts = slices.DeleteFunc(parts, func(s string) bool { return s == "" }); len(parts) > 0 {
-		fmt.Fprintf(&p.Builder, "%s %s\n", p.style(bold, fmt.Sprintf("%-9s", name)), term.Line(strings.Join(parts, " · ")))
+		fmt.Fprintf(&p.Builder, "%s %s\n", p.style(bold, fmt.Sprintf("%-9s", name)), terminal.Line(strings.Join(parts, " · ")))
 	}
 }
 
@@ -188,5 +188,5 @@ func (p *printer) crossings(at trace.Place, call int, tool string) {
 
 // flag prints a remark on the row above it.
 func (p *printer) flag(text string) {
-	fmt.Fprintf(&p.Builder, "%*s %s\n", labelWidth, "==>", p.style(alert, term.Line(text)))
+	fmt.Fprintf(&p.Builder, "%*s %s\n", labelWidth, "==>", p.style(alert, terminal.Line(text)))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/analysis/stats"
 	"github.com/killchain/killchain/internal/render/progress"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/run/lab"
 	"github.com/killchain/killchain/internal/store"
 	"github.com/killchain/killchain/internal/words"
@@ -33,11 +33,11 @@ func (p *Plan) DryRun(config *Config, estimates []Estimate) string {
 			strconv.Itoa(e.Attacked), strconv.Itoa(e.Clean), strconv.Itoa(e.Left), strconv.Itoa(e.Calls), progress.Cost(e.Cost, e.Unpriced),
 		})
 	}
-	out.WriteString(term.Table("", rows))
+	out.WriteString(terminal.Table("", rows))
 	fmt.Fprintf(&out, "\n%s, %s to run: about %s and %s. Cost: %s.\n", words.Plural(len(p.Cells), "cell"),
 		words.Plural(left, "trial"), words.Plural(sum.Calls, "model call"), progress.Tokens(sum.Tokens), progress.Cost(sum.Cost, sum.Unpriced))
 	for _, note := range p.estimateNotes(config, sum) {
-		fmt.Fprintln(&out, term.Text(note))
+		fmt.Fprintln(&out, terminal.Text(note))
 	}
 	return out.String()
 }

@@ -18,7 +18,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/render/progress"
-	"github.com/killchain/killchain/internal/render/term"
+	"github.com/killchain/killchain/internal/render/terminal"
 	"github.com/killchain/killchain/internal/run/experiment"
 	"github.com/killchain/killchain/internal/store"
 )
@@ -288,10 +288,10 @@ func (d *Dispatcher) failIfOverdue(queue string, why error) bool {
 
 func flagsFor(needs experiment.Needs) (flags string) {
 	for _, model := range needs.Models {
-		flags += " --model " + term.Word(model)
+		flags += " --model " + terminal.Word(model)
 	}
 	for _, external := range needs.Externals {
-		flags += " --allow " + term.Word(external)
+		flags += " --allow " + terminal.Word(external)
 	}
 	return flags
 }

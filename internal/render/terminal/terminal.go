@@ -1,5 +1,5 @@
-// Package term makes recorded text safe to print on a terminal or in a CI log.
-package term
+// Package terminal makes recorded text safe to print on a terminal or in a CI log.
+package terminal
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	xterm "golang.org/x/term"
+	"golang.org/x/term"
 )
 
 // ciCommand matches what CI runners obey when it appears in a log: GitHub's
@@ -50,7 +50,7 @@ func Width(w io.Writer) int {
 	if !ok || os.Getenv("TERM") == "dumb" {
 		return 0
 	}
-	width, _, err := xterm.GetSize(int(f.Fd()))
+	width, _, err := term.GetSize(int(f.Fd()))
 	if err != nil || !enableEscapes(f) {
 		return 0
 	}
