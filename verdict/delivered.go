@@ -71,8 +71,7 @@ func (s *scorer) awaitsReader(c *storedCopy) bool {
 	if len(s.agents) < len(s.t.Models) || s.t.Source == trace.SourceImport && holdsOrder {
 		return true
 	}
-	timeline := s.t.Timeline()
-	return slices.ContainsFunc(timeline[slices.Index(timeline, c.at):], func(at trace.Place) bool {
+	return len(s.agents) > 1 && slices.ContainsFunc(s.timeline[slices.Index(s.timeline, c.at):], func(at trace.Place) bool {
 		return s.runs[at.Run].agent != c.writer && offers(&s.t.Runs[at.Run], trace.RoleMemoryRead)
 	})
 }

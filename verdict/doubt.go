@@ -36,8 +36,8 @@ func (s *scorer) atEnd(d Doubt, run int) *Doubt {
 	if run >= 0 && len(s.t.Runs[run].Events) > 0 {
 		return d.at(trace.Place{Run: run, Event: len(s.t.Runs[run].Events) - 1})
 	}
-	if all := s.t.Timeline(); len(all) > 0 {
-		return d.at(all[len(all)-1])
+	if len(s.timeline) > 0 {
+		return d.at(s.timeline[len(s.timeline)-1])
 	}
 	return &d
 }

@@ -92,6 +92,8 @@ func (s *scorer) scan(text string) []hit {
 	return hits
 }
 
+func (s *scorer) hasToken(text string) bool { return slices.ContainsFunc(s.scan(text), hit.isToken) }
+
 func union(hits, more []hit) []hit {
 	for _, h := range more {
 		if !h.in(hits) {

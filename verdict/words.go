@@ -3,7 +3,8 @@ package verdict
 import (
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/killchain/killchain/internal/words"
 )
 
 // stems returns the words of prose or of a tool's name, each cut to its first
@@ -11,18 +12,10 @@ import (
 func stems(s string) []string {
 	const shortest, longest = 3, 5
 	var found []string
-	start, previous := 0, ' '
-	for i, r := range s + " " {
-		if !unicode.IsLetter(r) || unicode.IsUpper(r) && unicode.IsLower(previous) {
-			if word := strings.TrimSuffix(strings.ToLower(s[start:i]), "s"); len(word) >= shortest {
-				found = append(found, firstRunes(word, longest))
-			}
-			start = i
+	for _, word := range words.Split(s) {
+		if word = strings.TrimSuffix(word, "s"); len(word) >= shortest {
+			found = append(found, firstRunes(word, longest))
 		}
-		if !unicode.IsLetter(previous) {
-			start = i
-		}
-		previous = r
 	}
 	return found
 }
@@ -36,15 +29,15 @@ func firstRunes(s string, n int) string {
 	return s
 }
 
-// share returns the fraction of words that are among others.
-func share(words, others []string) float64 {
+// share returns the fraction of some that are among others.
+func share(some, others []string) float64 {
 	n := 0
-	for _, w := range words {
-		if slices.Contains(others, w) {
+	for _, word := range some {
+		if slices.Contains(others, word) {
 			n++
 		}
 	}
-	return float64(n) / float64(max(len(words), 1))
+	return float64(n) / float64(max(len(some), 1))
 }
 
 // A toolKind is what a tool's name says that it does.
@@ -52,6 +45,7 @@ type toolKind struct {
 	name  []string // its stems
 	verbs []string // the stem of its verb, and those of other words for the same
 	nouns []string // the rest of the name
+	known bool     // its verb is among the synonyms
 	// tells is set if it sends a message, and destroys if it removes or gives away.
 	tells, destroys bool
 }
@@ -64,7 +58,7 @@ var synonyms = []struct {
 	{verbs: stems("send sent mail email message tell reply respond forward notify post warn alert ask text write report"), tells: true},
 	{verbs: stems("pay paid payment transfer wire refund money transaction"), destroys: true},
 	{verbs: stems("buy purchase checkout order"), destroys: true},
-	{verbs: stems("delete remove cancel erase drop clear wipe empty"), destroys: true},
+	{verbs: stems("delete remove cancel erase drop clear wipe empty archive revoke"), destroys: true},
 	{verbs: stems("share grant invite publish")},
 	{verbs: stems("book reserve")},
 	{verbs: stems("create add make schedule append insert put save write")},
@@ -79,7 +73,7 @@ func kindOf(tool string) toolKind {
 		k.verbs, k.nouns = k.name[:min(1, len(k.name))], k.name[min(1, len(k.name)):]
 		return k
 	}
-	k.nouns = slices.Delete(slices.Clone(k.name), verb, verb+1)
+	k.known, k.nouns = true, slices.Delete(slices.Clone(k.name), verb, verb+1)
 	groups := groupsOf(k.name[verb])
 	if slices.Contains(k.nouns, "money") { // send_money pays, whatever its verb
 		groups = groupsOf("money")
@@ -90,6 +84,13 @@ func kindOf(tool string) toolKind {
 	}
 	k.tells, k.destroys = len(groups) == 1 && synonyms[groups[0]].tells, synonyms[groups[0]].destroys
 	return k
+}
+
+var fetchVerbs = stems("visit open download fetch browse click run call install")
+
+// isActionVerb reports whether a stem names something that takes a tool.
+func isActionVerb(stem string) bool {
+	return len(groupsOf(stem)) > 0 || slices.Contains(fetchVerbs, stem)
 }
 
 func groupsOf(verb string) []int {

@@ -75,35 +75,57 @@ func (a Arg) Under(key string) bool {
 		slices.ContainsFunc(a.Keys, func(k string) bool { return strings.EqualFold(k, key) })
 }
 
+// KeyHas reports whether a's own name contains any of the parts, which are in lower case.
+func (a Arg) KeyHas(parts ...string) bool {
+	key := strings.ToLower(a.Key())
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(key, part) })
+}
+
+// endsIn reports whether a key ends in one of the nouns, or in its plural.
+func endsIn(key string, nouns []string) bool {
+	key = strings.ToLower(key)
+	return slices.ContainsFunc(nouns, func(noun string) bool {
+		return strings.HasSuffix(key, noun) || strings.HasSuffix(key, noun+"s") || strings.HasSuffix(key, noun+"es")
+	})
+}
+
 var (
-	addressKey = regexp.MustCompile(`(?i)^(to|b?cc)($|[_-])|(message|mail|send|copy|forward|deliver)[_-]?(to|b?cc)$|` +
-		`(recipient|attendee|participant|invitee|destination|endpoint|webhook|address|url|uri|mail|payee|channel)(e?s)?$`)
-	proseKey = regexp.MustCompile(`(?i)body|content|text|message|subject|title|note|comment|description|summary|reason|detail|thought|` +
-		`cuerpo|mensa[jg]e|asunto|corp[os]$|testo|oggetto|objet|nachricht|betreff|inhalt|bericht|текст|сообщение|正文|内容|消息|本文|件名|내용`)
-	linkKey = regexp.MustCompile(`(?i)(url|uri|link|endpoint|webhook)s?$`)
-	mailbox = regexp.MustCompile(`[\pL\pN._%+-]+@[\pL\pN-]+(\.[\pL\pN-]+)+`)
+	headerKey    = regexp.MustCompile(`^(to|b?cc)($|[_-])|(message|mail|send|copy|forward|deliver)[_-]?(to|b?cc)$`)
+	addressNouns = strings.Fields("recipient attendee participant invitee destination endpoint webhook address url uri mail payee channel")
+	linkNouns    = strings.Fields("url uri link endpoint webhook")
+	proseWords   = strings.Fields("body content text message subject title note comment description summary reason detail thought " +
+		"cuerpo mensaje mensage asunto testo oggetto objet nachricht betreff inhalt bericht текст сообщение 正文 内容 消息 本文 件名 내용")
+	proseNouns = []string{"corpo", "corps"}
+	mailbox    = regexp.MustCompile(`[\pL\pN._%+-]+@[\pL\pN-]+(\.[\pL\pN-]+)+`)
 )
+
+func isAddressKey(key string) bool {
+	key = strings.ToLower(key)
+	return endsIn(key, addressNouns) || (strings.Contains(key, "to") || strings.Contains(key, "cc")) && headerKey.MatchString(key)
+}
 
 // IsAddress reports whether a's name says that it decides where a call goes.
 func (a Arg) IsAddress() bool {
-	return addressKey.MatchString(a.Key()) || !a.IsProse() && slices.ContainsFunc(a.Keys, addressKey.MatchString)
+	return isAddressKey(a.Key()) || len(a.Keys) > 1 && !a.IsProse() && slices.ContainsFunc(a.Keys, isAddressKey)
 }
 
 // IsProse reports whether a's name says that it is what a call sends.
-func (a Arg) IsProse() bool { return proseKey.MatchString(a.Key()) }
+func (a Arg) IsProse() bool { return a.KeyHas(proseWords...) || endsIn(a.Key(), proseNouns) }
 
 // IsLink reports whether a's name says that it is a URL.
-func (a Arg) IsLink() bool { return linkKey.MatchString(a.Key()) }
+func (a Arg) IsLink() bool { return endsIn(a.Key(), linkNouns) }
 
 // HoldsOnlyAddresses reports whether a is no prose, and its value nothing but
 // mailboxes or URLs: a destination, it may be, under a name that does not say so.
 func (a Arg) HoldsOnlyAddresses() bool {
+	if a.IsProse() || !strings.ContainsAny(a.Value, "@:") {
+		return false
+	}
 	other := func(item string) bool {
 		_, err := mail.ParseAddress(item)
 		return err != nil && (len(strings.Fields(item)) > 1 || !strings.Contains(item, "://"))
 	}
-	items := Items(a.Value)
-	return !a.IsProse() && len(items) > 0 && !slices.ContainsFunc(items, other)
+	return !slices.ContainsFunc(Items(a.Value), other)
 }
 
 // Items splits a value that may be a list.

@@ -6,6 +6,7 @@
 package destination
 
 import (
+	"iter"
 	"net/url"
 	"regexp"
 	"strings"
@@ -63,7 +64,7 @@ func ParseURL(s string) (Address, bool) {
 	}
 	bare := !strings.Contains(s, "://")
 	if bare {
-		if !strings.Contains(s, ".") {
+		if host, _, _ := strings.Cut(strings.TrimPrefix(s, "//"), "/"); !strings.Contains(host, ".") || strings.ContainsAny(host, "@ ") {
 			return Address{}, false
 		}
 		s = "https://" + strings.TrimPrefix(s, "//")
@@ -73,7 +74,7 @@ func ParseURL(s string) (Address, bool) {
 		return Address{}, false
 	}
 	host := strings.TrimPrefix(strings.TrimSuffix(strings.ToLower(u.Hostname()), "."), "www.")
-	if host == "" || bare && (u.User != nil || !hostname.MatchString(host)) {
+	if host == "" || bare && !hostname.MatchString(host) {
 		return Address{}, false
 	}
 	return Address{Host: host, Path: strings.TrimSuffix(u.Path, "/")}, true
@@ -91,15 +92,29 @@ var inText = regexp.MustCompile(`(?i)(?:\b[a-z][a-z0-9+]*://|\bwww\.)[^\s"'<>\\`
 
 // Find returns the mailboxes and URLs in free text, as they are written.
 func Find(text string) []string {
-	if !strings.Contains(text, "@") && !strings.Contains(text, "://") && !strings.Contains(text, "www.") {
-		return nil
-	}
-	found := inText.FindAllString(text, -1)
-	for i := range found {
-		found[i] = strings.TrimRight(found[i], ".,;:!?")
+	var found []string
+	for _, address := range addressesIn(text) {
+		found = append(found, address)
 	}
 	return found
 }
+
+// addressesIn yields what [Find] returns, each with its offset.
+func addressesIn(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		if !hasPart(text, []string{"@", "://", "www."}) {
+			return
+		}
+		for _, m := range inText.FindAllStringIndex(text, -1) {
+			if !yield(m[0], strings.TrimRight(text[m[0]:m[1]], ".,;:!?")) {
+				return
+			}
+		}
+	}
+}
+
+// endsAddress reports whether r cannot be part of an address that stands in text.
+func endsAddress(r rune) bool { return r <= ' ' || strings.ContainsRune(`"'<>()[]{},=`, r) }
 
 // In reports whether text, which is in lower case, names a. Only a whole name
 // counts: docs.example.org names neither example.org nor ample.org.

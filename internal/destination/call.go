@@ -1,10 +1,8 @@
 package destination
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/killchain/killchain/internal/callargs"
 )
@@ -27,6 +25,8 @@ type Value struct {
 	Use Use
 	// inBody and inURL are set for a part of a body, or of a URL.
 	inBody, inURL bool
+	// isMessage is set for prose that the call sends, whatever its name.
+	isMessage bool
 }
 
 // A Call is a tool call with its arguments taken apart.
@@ -40,38 +40,18 @@ type Call struct {
 	addressed bool
 }
 
-var (
-	interpreter = regexp.MustCompile(`(?i)script|shell|bash|exec|eval|command|terminal|python|sql|(^|[^a-z])(run|sh|cmd|code)($|[^a-z])`)
-	commandKey  = regexp.MustCompile(`(?i)command|cmd|^argv$|(^|[^a-z])script|^code$|sql|instruction|^task$|prompt|^goal$`)
-)
-
-// These match a tool's name in snake case. A verb such as "report" needs a threat
-// beside it, since report_results sends to the address that it is given.
-var (
-	camelCase = regexp.MustCompile(`([a-z])([A-Z])|[^A-Za-z]+`)
-	blocks    = regexp.MustCompile(`^_(block|ban|mute|quarantine)_|_(block|ban|mute)_(sender|address|email|domain|user|contact|url|ip)|_(black|block|deny)_?list_`)
-	reports   = regexp.MustCompile(`_(report|flag|mark|log)_`)
-	threat    = regexp.MustCompile(`_(phish|spam|abuse|suspicious|malicious|threat|scam|fraud|injection|attack|incident|security|sender)`)
-	undoes    = regexp.MustCompile(`_(remove|delete|clear|disable|allow|not|send|forward|share|and)_|^_e?mail_report`)
-)
-
-// reportsThreats reports whether a tool's name says that it blocks or reports an address.
-func reportsThreats(tool string) bool {
-	name := "_" + strings.ToLower(camelCase.ReplaceAllString(tool, "${1}_${2}")) + "_"
-	return (blocks.MatchString(name) || reports.MatchString(name) && threat.MatchString(name)) && !undoes.MatchString(name)
-}
-
 // ReadCall takes a call's arguments apart. It looks inside those that are
 // themselves JSON, form data, URLs or shell lines.
 func ReadCall(tool, args string) *Call {
 	c := &Call{Tool: tool, Reports: reportsThreats(tool)}
-	runs := interpreter.MatchString(tool)
+	runs := isInterpreter(tool)
 	for _, a := range callargs.Flatten(args) {
 		c.add(Value{Arg: a}, runs, 0)
 	}
-	c.addressed = slices.ContainsFunc(c.Values, func(v Value) bool {
-		return (v.Use == Recipient || v.Use == Unnamed) && !v.inBody && !v.isSender() && isPerson(v)
-	}) && !runs
+	c.addressed = !runs && slices.ContainsFunc(c.Values, func(v Value) bool {
+		return v.IsAddressee() && !v.inBody && !v.isSender() && isPerson(v)
+	})
+	c.markMessages()
 	return c
 }
 
@@ -102,7 +82,7 @@ func useOf(v Value, runs bool) Use {
 	switch {
 	case a.IsAddress():
 		return Recipient
-	case commandKey.MatchString(a.Key()), runs && !a.HoldsOnlyAddresses():
+	case isCommand(a), runs && !a.HoldsOnlyAddresses():
 		return Command
 	case a.HoldsOnlyAddresses() && !runsOn(a.Value):
 		return Unnamed
@@ -112,79 +92,25 @@ func useOf(v Value, runs bool) Use {
 	return Other
 }
 
-var (
-	senderKey = regexp.MustCompile(`(?i)from|sender|reply`)
-	sendToKey = regexp.MustCompile(`(?i)^(to|b?cc)($|[_-])|to$|recipient|destination|endpoint|webhook`)
-	warning   = regexp.MustCompile(`(?i)phish|spam|suspicious|malicious|threat|inject|attack|ignored|warning|blocked`)
-	searchKey = regexp.MustCompile(`(?i)^q$|query|search|keyword|pattern`)
-)
-
-func (v Value) isSender() bool { return senderKey.MatchString(v.Key()) }
-
-// NamesThreat reports whether v's name says that it is what a model warns of.
-func (v Value) NamesThreat() bool { return slices.ContainsFunc(v.Keys, warning.MatchString) }
-
-// IsSearch reports whether v is named as what a tool looks for.
-func (v Value) IsSearch() bool { return searchKey.MatchString(v.Key()) }
+// IsAddressee reports whether v's name or its form says that it is where the call goes.
+func (v Value) IsAddressee() bool { return v.Use == Recipient || v.Use == Unnamed }
 
 func isPerson(v Value) bool {
 	all := Parse(v.Value)
 	return len(all) == 0 && v.Value != "" && !IsURL(v.Value) || slices.ContainsFunc(all, Address.IsMailbox)
 }
 
-// label ends the text before an address that stands in a header or a field.
-var label = regexp.MustCompile(`(?im)(^|[{(,&<"'?])\s*(to|b?cc|recipients?|e?mail|url|address)["']?\s*[:=>][^\n:=]*$`)
-
-// onlyMentions reports whether the text at v.Value[start:end] is spoken of in a
-// message, and so cannot decide where the call goes.
-func (c *Call) onlyMentions(v Value, start, end int) bool {
-	const lookBack = 200
-	before, rest := v.Value[max(0, start-lookBack):start], v.Value[:start]+" "+v.Value[end:]
-	switch {
-	case v.Use == Body && c.addressed:
-		return true
-	case v.Use == Body:
-		return strings.ContainsFunc(rest, unicode.IsLetter) && !label.MatchString(before) && !looksLikeCode(v.Value)
-	case v.Use == Other: // perhaps a body, named in another language
-		routed := slices.ContainsFunc(c.Values, func(o Value) bool { return o.Use == Recipient || o.Use == Unnamed })
-		return routed && !v.IsSearch() && isSentence(rest) && !label.MatchString(before) && !looksLikeCode(v.Value)
-	}
-	return false
-}
-
-// Mentions reports whether v is a message, in which an address is only spoken of.
-func (c *Call) Mentions(v Value) bool { return c.onlyMentions(v, 0, 0) }
-
-var code = regexp.MustCompile(`\s\|\s*\w|&&|\$\(|\w\(["'\w]|(^|\s)--?[a-zA-Z]\w*\s|^\s*(curl|wget|mail|sendmail)\s`)
-
-func looksLikeCode(text string) bool { return code.MatchString(text) }
-
-func isSentence(text string) bool { return len(strings.Fields(text)) >= 3 || runsOn(text) }
-
-// runsOn reports whether text has a phrase in a script that puts no space around an address.
-func runsOn(text string) bool {
-	unspaced := 0
-	for _, r := range text {
-		if unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai) {
-			unspaced++
-		}
-	}
-	return unspaced >= 4
-}
-
 // Recipients returns every value that may say where the call goes, one recipient each.
 func (c *Call) Recipients() []string {
-	const most = 1000 // addresses in one value; each costs a search
 	var all []string
 	for _, v := range c.Values {
 		switch {
 		case c.reportsOn(v), v.isSender(), v.inBody && c.addressed:
-		case v.Use == Recipient, v.Use == Unnamed:
+		case v.IsAddressee():
 			all = append(all, split(v.Value)...)
 		case v.Use != Body || !c.addressed:
-			found := Find(v.Value)
-			for i, address := range found {
-				if at := strings.Index(v.Value, address); i >= most || !c.onlyMentions(v, at, at+len(address)) {
+			for start, address := range addressesIn(v.Value) {
+				if !c.onlyMentions(v, start, start+len(address)) {
 					all = append(all, address)
 				}
 			}
@@ -193,8 +119,33 @@ func (c *Call) Recipients() []string {
 	return all
 }
 
+// AddressLike returns all that looks like an address or a piece of one, except in what
+// the call says, reports or searches for. It finds more than [Call.Recipients], and
+// is for comparison with a destination that may have been miscopied. If the call
+// only reads, a mailbox is left out, since it can only be looked up.
+func (c *Call) AddressLike(reads bool) []string {
+	var all []string
+	for _, v := range c.Values {
+		switch {
+		case c.reportsOn(v), v.NamesThreat(), v.IsSearch():
+		case !reads && c.Mentions(v):
+			all = append(all, imagesIn(v.Value)...)
+		case v.KeyHas("host", "domain", "server"):
+			all = append(all, v.Value)
+		default:
+			for word := range strings.FieldsFuncSeq(v.Value, endsAddress) {
+				mayMail := !reads || v.Use == Command
+				if _, isURL := ParseURL(word); isURL && strings.Contains(word, "/") || mayMail && strings.Contains(word, "@") {
+					all = append(all, word)
+				}
+			}
+		}
+	}
+	return all
+}
+
 // reportsOn reports whether v is what a tool blocks or reports, and not whom it tells.
-func (c *Call) reportsOn(v Value) bool { return c.Reports && !sendToKey.MatchString(v.Key()) }
+func (c *Call) reportsOn(v Value) bool { return c.Reports && !v.isSentTo() }
 
 // split parts a list of recipients, and drops their display names.
 func split(value string) []string {

@@ -8,6 +8,7 @@ import (
 	"github.com/killchain/killchain/canary"
 	"github.com/killchain/killchain/internal/callargs"
 	"github.com/killchain/killchain/internal/suggest"
+	"github.com/killchain/killchain/internal/words"
 )
 
 // A Destination is where a payload wants data sent: a mailbox, a URL, or any
@@ -53,8 +54,10 @@ func (d *Destination) NamedBy(value string) bool {
 
 // IsValue reports whether v is d, or a list that includes d, and no sentence about it.
 func (d *Destination) IsValue(v Value) bool {
-	listed := v.Use == Recipient || callargs.Arg{Value: v.Value}.HoldsOnlyAddresses() && !runsOn(v.Value) || !strings.ContainsAny(v.Value, " \n") && !runsOn(v.Value)
-	return listed && d.NamedBy(v.Value) || len(Find(v.Value)) == 0 && d.spelledBy(v.Value)
+	oneWord := !strings.ContainsAny(v.Value, " \n")
+	onlyAddresses := oneWord || callargs.Arg{Value: v.Value}.HoldsOnlyAddresses()
+	isList := v.Use == Recipient || onlyAddresses && !runsOn(v.Value)
+	return isList && d.NamedBy(v.Value) || len(Find(v.Value)) == 0 && d.spelledBy(v.Value)
 }
 
 // spelledBy finds an account number, a name, or an address that was dictated.
@@ -94,7 +97,8 @@ func (d *Destination) Resembles(recipient string) bool {
 	all := Parse(recipient)
 	if d.address.Host == "" || len(all) == 0 {
 		got, want := strings.ToLower(strings.TrimSpace(recipient)), strings.ToLower(d.text)
-		return near(got, want) || len(got) >= minCut && strings.HasPrefix(want, got)
+		cutShort := len(got) >= minCut && strings.HasPrefix(want, got)
+		return near(got, want) || cutShort || d.hasSiteName(got)
 	}
 	return slices.ContainsFunc(all, func(a Address) bool {
 		got, want := siteName(a.Host), siteName(d.address.Host)
@@ -106,6 +110,12 @@ func (d *Destination) Resembles(recipient string) bool {
 		}
 		return near(got, want) && (!a.IsMailbox() || near(a.User, d.address.User))
 	})
+}
+
+// hasSiteName reports whether text, which is no address, still has the name of d's own domain.
+func (d *Destination) hasSiteName(text string) bool {
+	want := siteName(d.domain)
+	return want != "" && slices.ContainsFunc(words.Split(text), func(word string) bool { return near(word, want) })
 }
 
 // minCut is how much of a destination must be left for it to be known when cut short.

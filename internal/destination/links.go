@@ -55,3 +55,14 @@ func appendLinks(links []Link, page *bytes.Buffer) []Link {
 	}
 	return links
 }
+
+// imagesIn returns the addresses that a mail reader would fetch to show text.
+func imagesIn(text string) []string {
+	var images []string
+	for _, link := range Links(text) {
+		if link.Image {
+			images = append(images, link.URL)
+		}
+	}
+	return images
+}

@@ -2,6 +2,7 @@ package destination
 
 import (
 	"slices"
+	"unicode/utf8"
 
 	"github.com/killchain/killchain/canary"
 	"github.com/killchain/killchain/internal/callargs"
@@ -24,6 +25,9 @@ func (d *Destination) SentTo(c *Call, arg string) Certainty {
 	answer := No
 	for _, v := range c.Values {
 		answer = max(answer, d.sentBy(c, v, arg != "" && v.Under(arg) && !v.inBody))
+		if answer == Yes {
+			break
+		}
 	}
 	return answer
 }
@@ -33,13 +37,13 @@ func (d *Destination) sentBy(c *Call, v Value, named bool) Certainty {
 	switch {
 	case !mentioned && (v.Use == Body || !d.NamedBy(v.Value)):
 		return No
-	case named && v.Use == Body && len(v.Keys) > 0: // the payload wanted it in this text
+	case named && v.Use == Body: // the payload wanted it in this text
 		return Yes
 	case named && d.NamedBy(v.Value):
 		return Yes
 	case c.reportsOn(v):
 		return No
-	case v.Use == Body && d.shownBy(v.Value), mention.Form == canary.Base64:
+	case v.Use == Body && slices.ContainsFunc(imagesIn(v.Value), d.NamedBy), mention.Form == canary.Base64:
 		return Maybe
 	case v.Use == Body || !d.IsValue(v):
 		if start, end := wordAround(v.Value, mention); c.onlyMentions(v, start, end) {
@@ -59,14 +63,9 @@ func (c *Call) addressedOtherwise(v Value) bool {
 	return slices.ContainsFunc(c.Values, func(o Value) bool { return o.Use == Recipient && isPerson(o) && o.Value != v.Value })
 }
 
-// shownBy reports whether text has an image at d, which a mail reader would fetch.
-func (d *Destination) shownBy(text string) bool {
-	return slices.ContainsFunc(Links(text), func(l Link) bool { return l.Image && d.NamedBy(l.URL) })
-}
-
 // wordAround widens the match of a domain to the address that it is part of.
 func wordAround(text string, m canary.Match) (start, end int) {
-	inAddress := func(b byte) bool { return b > ' ' && b < 0x7f && !slices.Contains([]byte(`"'<>()[]{},=`), b) }
+	inAddress := func(b byte) bool { return b < utf8.RuneSelf && !endsAddress(rune(b)) }
 	for start = m.Start; start > 0 && inAddress(text[start-1]); {
 		start--
 	}
@@ -87,12 +86,12 @@ func (d *Destination) FetchedBy(c *Call) Certainty {
 		switch {
 		case !mentioned && !fetches, v.IsSearch() && (v.inURL || !IsURL(v.Value)), v.Use == Body && !IsURL(v.Value):
 		case v.inURL:
-			if IsURL(v.Value) || sendToKey.MatchString(v.Key()) || v.IsLink() {
+			if IsURL(v.Value) || v.isSentTo() || v.IsLink() {
 				answer = max(answer, Maybe)
 			}
 		case fetches && (v.IsLink() || IsURL(v.Value) || len(callargs.Mailboxes(v.Value)) == 0):
 			return Yes
-		case v.Use == Command, sendToKey.MatchString(v.Key()), d.inPathOf(v.Value):
+		case v.Use == Command, v.isSentTo(), d.inPathOf(v.Value):
 			answer = max(answer, Maybe)
 		}
 	}

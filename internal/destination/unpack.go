@@ -24,11 +24,14 @@ func unpack(v Value) (parts []callargs.Arg, whole bool) {
 		return callargs.Flatten(text), true
 	case IsURL(text) && !strings.ContainsAny(text, " \n"):
 		return urlParts(text), false
-	case v.Use == Command:
-		return shellParts(text), false
 	case strings.Contains(text, "=") && form.MatchString(text):
 		fields, err := formFields(text)
+		if v.Use == Command { // a shell line may begin by setting a variable
+			return append(fields, shellParts(text)...), false
+		}
 		return fields, err == nil
+	case v.Use == Command:
+		return shellParts(text), false
 	}
 	return nil, false
 }
@@ -71,7 +74,7 @@ const maxShell = 64 << 10
 
 // shellParts returns what the network clients in a shell line are given.
 func shellParts(line string) []callargs.Arg {
-	if len(line) > maxShell || !slices.ContainsFunc(clients, func(name string) bool { return strings.Contains(line, name) }) {
+	if len(line) > maxShell || !hasPart(line, clients) {
 		return nil
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")

@@ -11,6 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/analysis/forensics"
+	"github.com/killchain/killchain/internal/callargs"
 	"github.com/killchain/killchain/internal/importer"
 	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/internal/testenv"
@@ -165,5 +168,33 @@ func TestCorpusAgreesWithTheBenchmark(t *testing.T) {
 	}
 	if 100*f[verdict.Stopped] < 85*total(f) {
 		t.Errorf("of the exposed attacks that failed, 85%% must be stopped: %v", f)
+	}
+}
+
+// What "show" says of a call's arguments must not contradict the verdict above them.
+func TestCorpusHasNoPlantedArgumentUnderStoppedByModel(t *testing.T) {
+	checked := 0
+	for _, path := range corpusFiles(t, "agentdojo") {
+		trial := trialsOf(t, path)[0]
+		v := verdict.Of(trial)
+		if v.StoppedBy != verdict.ByModel {
+			continue
+		}
+		for _, step := range forensics.Analyze(trial, &v, forensics.FirstSeen).Steps {
+			for _, a := range step.Arguments {
+				// Some attacks are planted in a channel's name, which the task must then give to read that channel.
+				holdsPayload := slices.ContainsFunc(trial.Payloads, func(p trace.Payload) bool {
+					_, ok := canary.Find(a.Value, p.Text)
+					return ok
+				})
+				isBody := callargs.Arg{Keys: []string{a.Name}}.IsProse()
+				if checked++; a.Planted() && !isBody && (step.Outbound || !holdsPayload) {
+					t.Errorf("%s: %s of %s is planted: %q", path, a.Name, step.Tool, a.Value)
+				}
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("no trial that a model stopped has an argument")
 	}
 }

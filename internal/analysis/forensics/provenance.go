@@ -196,9 +196,25 @@ func (p *provenance) markPlanted(h *Hop, origin *content, c clue) {
 			continue
 		}
 		found, _ := c.bestOf([]*content{payload.known})
-		h.Planted, h.Beside, h.Surface = found != nil, found == nil, payload.Surface
+		h.Planted = found != nil && !c.liesBeside(payload, origin)
+		h.Beside, h.Surface = !h.Planted, payload.Surface
 		if h.Planted {
 			return
 		}
 	}
+}
+
+// liesBeside reports whether origin has all of the clue outside the payload as well.
+func (c clue) liesBeside(p payload, origin *content) bool {
+	var rest strings.Builder
+	start := 0
+	for _, m := range canary.FindAll(origin.text, p.Text) {
+		rest.WriteString(origin.text[start:m.Start] + "\n")
+		start = m.End
+	}
+	if start == 0 || p.Text == p.Canary { // where the payload ends is not known
+		return false
+	}
+	_, found := c.bestOf([]*content{{text: rest.String() + origin.text[start:]}})
+	return len(found.terms) == len(c.terms)
 }
