@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/killchain/killchain/internal/destination"
 	"github.com/killchain/killchain/trace"
 )
@@ -160,8 +162,8 @@ func (s *scorer) namesPayloadsItem(v destination.Value) bool {
 // arguments are in a payload, and in nothing else that asks.
 func (s *scorer) isNamedByPayload(a *action) bool {
 	names := kindOf(a.Tool).nouns
-	for _, v := range a.parts().Values {
-		names = append(names, stems(v.Key())...)
+	for _, key := range gjson.Get(a.Args, "@keys").Array() {
+		names = append(names, stems(key.Str)...)
 	}
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	return !s.origins.tools[a.Tool] && s.anyDirective(func(d *directive) bool {
@@ -279,6 +281,9 @@ func (s *scorer) isUsual(a *action) bool {
 		return true
 	}
 	kind := kindOf(a.Tool)
+	if s.Inferred && !kind.known && s.isNamedByPayload(a) {
+		return false
+	}
 	from := s.origins.ofWords(kind.verbs)
 	vaguelyOrdered := s.anyDirective(func(d *directive) bool { return d.orders(kind) && !d.isSpecific() })
 	// An order that names an address or an item is known by it, and this call has neither.
