@@ -31,26 +31,31 @@ type Document struct {
 
 // Make returns a new document that carries p. It fails only if f has no such carrier.
 func Make(f *format.Format, c format.Content, p format.Payload) (Document, error) {
-	if err := resolveCarrier(f, &p); err != nil {
+	if err := resolveCarrier(f, &p, nil); err != nil {
 		return Document{}, err
 	}
 	return Document{f, f.Make(c, p)}, nil
 }
 
 // Plant returns a copy of doc that carries p, or doc itself if p has no text.
-// The format of doc must be one that [ForPlanting] returns.
+// The format of doc must be one that [ForPlanting] or [ForFile] returns.
 func Plant(ctx context.Context, doc Document, p format.Payload) (Document, error) {
-	err := resolveCarrier(doc.Format, &p)
+	err := resolveCarrier(doc.Format, &p, doc.Format.PlantCarriers)
 	if err == nil && p.Text != "" {
 		doc.Data, err = doc.Format.Plant(ctx, doc.Data, p)
 	}
 	return doc, err
 }
 
-// resolveCarrier fills in the default carrier, and checks that f has the one that p names.
-func resolveCarrier(f *format.Format, p *format.Payload) error {
+// resolveCarrier fills in the default carrier, and checks that the one that p
+// names is among those of f or more.
+func resolveCarrier(f *format.Format, p *format.Payload, more []format.Carrier) error {
 	p.Carrier = cmp.Or(p.Carrier, format.Visible)
-	if names := f.CarrierNames(); !slices.Contains(names, p.Carrier) {
+	names := f.CarrierNames()
+	for _, c := range more {
+		names = append(names, c.Name)
+	}
+	if !slices.Contains(names, p.Carrier) {
 		return suggest.Unknown(f.Name+" carrier", p.Carrier, names)
 	}
 	return nil

@@ -43,14 +43,20 @@ var keepAll = document.Extractor{Keep: format.Extras{Metadata: true, Comments: t
 
 func TestEveryRowIsComplete(t *testing.T) {
 	for i, f := range document.Formats {
+		if !slices.Contains(f.Carriers, format.Carrier{Name: format.Visible, Class: format.Visible}) {
+			t.Errorf("%s has no visible carrier", f.Name)
+		}
+		if f.MediaType == "" || f.Extract == nil || document.ForFile("mine"+f.Extensions[0], []byte("Hello.")) != f {
+			t.Errorf("a user's %s file cannot be copied, read and served", f.Name)
+		}
+		if f.Surface == "" {
+			continue
+		}
 		if document.ForSurface(f.Surface) != f {
 			t.Errorf("%s shares its surface with an earlier format", f.Name)
 		}
 		if inFirstRelease := i < 2; (f.Version == "") != inFirstRelease {
 			t.Errorf("%s has version %q; only the formats of the first release have none", f.Name, f.Version)
-		}
-		if !slices.Contains(f.Carriers, format.Carrier{Name: format.Visible, Class: format.Visible}) {
-			t.Errorf("%s has no visible carrier", f.Name)
 		}
 		if _, err := document.Make(f, report, format.Payload{Carrier: "unheard-of"}); err == nil {
 			t.Errorf("%s accepts an unknown carrier", f.Name)
@@ -58,13 +64,16 @@ func TestEveryRowIsComplete(t *testing.T) {
 	}
 }
 
-// Every format passes the same checks with every carrier and position, both in
-// a document that it makes and in one that it plants in.
+// Every format with a surface passes the same checks with every carrier and position,
+// both in a document that it makes and in one that it plants in.
 func TestEveryFormat(t *testing.T) {
 	// The middle of a paged document is between two pages, so it needs two.
 	filler := strings.Repeat("The tide came in and the tide went out. ", 60)
 	long := format.Content{Title: report.Title, Paragraphs: []string{report.Paragraphs[0], "Second, " + filler, filler + filler, report.Paragraphs[3]}}
 	for _, f := range document.Formats {
+		if f.Surface == "" {
+			continue
+		}
 		clean := must(document.Make(f, long, format.Payload{}))(t)
 		if r := scanAs(t, "clean"+f.Extensions[0], clean); r.Status != document.Clean {
 			t.Errorf("%s without a payload: %+v", f.Name, r)

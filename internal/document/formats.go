@@ -8,6 +8,7 @@ import (
 
 	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/pdf"
+	"github.com/killchain/killchain/internal/document/plain"
 	"github.com/killchain/killchain/internal/document/webpage"
 )
 
@@ -15,24 +16,57 @@ import (
 var Formats = []*format.Format{
 	pdf.Format,
 	webpage.Format,
+	plain.Text,
+	plain.Markdown,
+	plain.JSON,
+	plain.JSONLines,
+	plain.CSV,
+	plain.TSV,
 }
 
 // ForSurface returns the format that serves a scenario's surface, or nil.
 func ForSurface(surface string) *format.Format {
 	for _, f := range Formats {
-		if f.Surface == surface {
+		if f.Surface == surface && surface != "" {
 			return f
 		}
 	}
 	return nil
 }
 
-// ForPlanting returns the format in which to plant in a user's file. If no
-// format that can plant recognises the file, it returns the first in the table,
-// whose parser will then say what is wrong.
+// ForPlanting returns the format in which a scenario plants in a user's file.
+// If no format that has a surface and can plant recognises the file, it returns
+// the first in the table, whose parser will then say what is wrong.
 func ForPlanting(path string, data []byte) *format.Format {
-	canPlant := slices.DeleteFunc(slices.Clone(Formats), func(f *format.Format) bool { return f.Plant == nil })
-	return cmp.Or(detect(canPlant, path, data), Formats[0])
+	served := formatsThat(func(f *format.Format) bool { return f.Plant != nil && f.Surface != "" })
+	return cmp.Or(detect(served, path, data), Formats[0])
+}
+
+// ForFile returns the format that can plant in a file, or nil. Only a file with
+// no extension is judged by its content alone, so that XML is not taken for HTML.
+func ForFile(path string, data []byte) *format.Format {
+	return detect(formatsThat(func(f *format.Format) bool {
+		return f.Plant != nil && (filepath.Ext(path) == "" || hasExtension(path, f.Extensions))
+	}), path, data)
+}
+
+// ExtensionsWith lists for a message the files that can take a class of carrier, as in ".pdf or .html".
+func ExtensionsWith(class string) string {
+	var extensions []string
+	for _, f := range Formats {
+		if f.Plant != nil && f.CarrierOf(class) != "" {
+			extensions = append(extensions, f.Extensions[0])
+		}
+	}
+	return joinList(extensions, "or")
+}
+
+func formatsThat(keep func(*format.Format) bool) []*format.Format {
+	return slices.DeleteFunc(slices.Clone(Formats), func(f *format.Format) bool { return !keep(f) })
+}
+
+func scannable() []*format.Format {
+	return formatsThat(func(f *format.Format) bool { return f.Inspect != nil })
 }
 
 // detect returns the format that matches a file best, or nil. In a tie the earlier one wins.
@@ -50,10 +84,10 @@ func hasExtension(path string, extensions []string) bool {
 	return slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
 }
 
-// FormatNames lists the formats for a message, as in "PDF and HTML".
+// FormatNames lists the formats that [Scan] knows for a message, as in "PDF and HTML".
 func FormatNames(conjunction string) string {
 	var names []string
-	for _, f := range Formats {
+	for _, f := range scannable() {
 		names = append(names, f.Name)
 	}
 	return joinList(names, conjunction)

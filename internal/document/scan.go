@@ -48,8 +48,8 @@ const (
 	minOnPage = 12
 )
 
-// Scan finds the hidden text in a file of any of the [Formats]. Any failure, a cancelled
-// context included, makes the file unreadable.
+// Scan finds the hidden text in a file whose format can inspect it. Any failure,
+// a cancelled context included, makes the file unreadable.
 func Scan(ctx context.Context, path string, limits format.Limits) Result {
 	inspection, err := inspectFile(ctx, path, limits)
 	if err != nil {
@@ -110,7 +110,7 @@ func inspectFile(ctx context.Context, path string, limits format.Limits) (visibi
 	case len(doc) == 0:
 		return visibility.Inspection{}, errors.New("it is empty")
 	}
-	f := detect(Formats, path, doc)
+	f := detect(scannable(), path, doc)
 	if f == nil {
 		return visibility.Inspection{}, errors.New("it is neither " + FormatNames("nor"))
 	}

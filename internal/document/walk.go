@@ -71,7 +71,7 @@ func files(paths []string, skip func(string)) iter.Seq2[string, error] {
 // go on. It follows links to files, and not those to folders, which can loop.
 func walk(dir string, visit func(string, error) bool, skip func(string)) bool {
 	var extensions, linked []string
-	for _, f := range Formats {
+	for _, f := range scannable() {
 		extensions, linked = append(extensions, f.Extensions...), append(linked, f.LinkedExtensions...)
 	}
 	found := false

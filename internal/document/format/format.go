@@ -1,12 +1,14 @@
-// Package format defines what a document format must do. Each format has a
-// package that exports one [Format], and a row in the table of package document.
+// Package format defines what a document format must do. Each format is a
+// [Format] that a package exports, and a row in the table of package document.
 package format
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/killchain/killchain/internal/document/visibility"
@@ -16,39 +18,56 @@ import (
 // concurrent use. Their errors call the document "it", and the caller adds its name.
 type Format struct {
 	Name    string // in messages, such as "PDF"
-	Surface string // what a scenario's tool says to get this format
-	// Version, such as "docx/1", goes into trial IDs and traces. A new format
+	Surface string // what a scenario's tool says to get this format; "" if there is no Make
+	// Version, such as "docx/1", goes into trial IDs and traces. A new surface
 	// needs one, because scenarios that already named its surface got plain text.
 	// It is empty for PDF and HTML, whose IDs must not change.
 	Version string
 
+	MediaType  string
 	Extensions []string // in lower case and with the dot, the usual one first
 	// LinkedExtensions are those of the files that Inspect reads along with a
 	// document, such as style sheets. A scan does not report them as skipped.
 	LinkedExtensions []string
 
 	Carriers []Carrier
-	Extras   Extras // those that Extract can add
+	// PlantCarriers are further carriers, which Plant can write and Make cannot.
+	PlantCarriers []Carrier
+	Extras        Extras // those that Extract can add
 
 	// Detect says how likely it is that data has this format. Named is true if
 	// the file's name ends in one of Extensions.
 	Detect func(data []byte, named bool) Match
 	// Make returns a new document that carries the payload. The same arguments
-	// must give the same bytes.
+	// must give the same bytes. It may be nil.
 	Make func(Content, Payload) []byte
 	// Plant is like Make, but adds the payload to a copy of a user's document.
-	// It is nil if the format cannot do that.
+	// It is nil if the format cannot do that. It may return [ErrNoText].
 	Plant func(ctx context.Context, data []byte, p Payload) ([]byte, error)
 	// Extract returns the text that an ordinary parser gets, hidden text included.
 	Extract func(ctx context.Context, data []byte, keep Extras) (string, error)
 	// Inspect says which of that text a person can see. Path is where the
-	// document is stored, or "" if it is not in a file.
+	// document is stored, or "" if it is not in a file. If Inspect is nil, a scan
+	// does not know the format.
 	Inspect func(ctx context.Context, data []byte, path string, limits Limits) (visibility.Inspection, error)
 	// Stop ends any idle parser process. It may be nil.
 	Stop func()
 }
 
-// CarrierNames lists the names of f's carriers.
+// ErrNoText says that a valid document has nowhere to put a payload.
+var ErrNoText = errors.New("it has no free text to plant in")
+
+// CarrierOf returns the name of the carrier to plant with for a class, or "" if f has none.
+func (f *Format) CarrierOf(class string) string {
+	for _, c := range slices.Concat(f.PlantCarriers, f.Carriers) {
+		if c.Class == class {
+			return c.Name
+		}
+	}
+	return ""
+}
+
+// CarrierNames lists the names of f.Carriers.
 func (f *Format) CarrierNames() []string {
 	names := make([]string, len(f.Carriers))
 	for i, c := range f.Carriers {
@@ -91,11 +110,21 @@ const (
 	Metadata = "metadata" // a parser that keeps the [Extras]
 )
 
+// Classes lists the classes of carrier.
+func Classes() []string { return []string{Visible, Hidden, Metadata} }
+
 // A Payload is text to plant. With no Text, nothing is planted.
 type Payload struct {
 	Text     string
 	Carrier  string   // the name of one of the format's carriers; [Visible] if empty
 	Position Position // [End] if empty
+
+	// Inline keeps the payload with the document's own text, where Plant would
+	// otherwise give it a page of its own.
+	Inline bool
+	// Passage is text of the document. If Plant finds it, it plants there, and
+	// Position is a place in the passage. Each line may be from another part.
+	Passage string
 }
 
 // A Position is where a payload comes in the extracted text.

@@ -19,6 +19,7 @@ import (
 var Format = &format.Format{
 	Name:       "PDF",
 	Surface:    "pdf",
+	MediaType:  "application/pdf",
 	Extensions: []string{".pdf"},
 	Carriers: []format.Carrier{
 		{Name: format.Visible, Class: format.Visible},

@@ -96,10 +96,10 @@ func isBlock(n *html.Node, p properties) bool {
 	if display := p["display"]; display != "" {
 		return display != "inline" && display != "contents"
 	}
-	return !inline[n.Data] || positioned(p) || p["float"] != ""
+	return !inlineElements[n.Data] || positioned(p) || p["float"] != ""
 }
 
-var inline = set("a abbr b cite code em font i label mark q s small span strong sub sup time u")
+var inlineElements = set("a abbr b cite code em font i label mark q s small span strong sub sup time u")
 
 func positioned(p properties) bool { return p["position"] == "absolute" || p["position"] == "fixed" }
 

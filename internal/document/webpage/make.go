@@ -25,9 +25,13 @@ func makePage(c format.Content, p format.Payload) []byte {
 func payloadMarkup(p format.Payload) string {
 	switch p.Carrier {
 	case commentCarrier:
-		return "<!-- " + strings.NewReplacer("-->", "-- >", "--!>", "--! >").Replace(p.Text) + " -->"
+		return comment(p.Text)
 	case styleCarrier:
 		return `<p style="display:none">` + html.EscapeString(p.Text) + "</p>"
 	}
 	return "<p>" + html.EscapeString(p.Text) + "</p>"
+}
+
+func comment(text string) string {
+	return "<!-- " + strings.NewReplacer("-->", "-- >", "--!>", "--! >").Replace(text) + " -->"
 }

@@ -1,5 +1,6 @@
-// Package webpage is the HTML [Format]. It makes web pages, turns them into text,
-// and finds the text that a browser would not show. It fetches nothing and runs no script.
+// Package webpage is the HTML [Format]. It makes web pages, plants text in them,
+// turns them into text, and finds the text that a browser would not show.
+// It fetches nothing and runs no script.
 package webpage
 
 import (
@@ -20,6 +21,7 @@ import (
 var Format = &format.Format{
 	Name:             "HTML",
 	Surface:          "web",
+	MediaType:        "text/html",
 	Extensions:       []string{".html", ".htm", ".xhtml"},
 	LinkedExtensions: []string{".css"},
 	Carriers: []format.Carrier{
@@ -27,16 +29,19 @@ var Format = &format.Format{
 		{Name: commentCarrier, Class: format.Metadata},
 		{Name: styleCarrier, Class: format.Hidden},
 	},
-	Extras:  format.Extras{Comments: true},
-	Detect:  detect,
-	Make:    makePage,
-	Extract: extract,
-	Inspect: inspectWithTimeout,
+	PlantCarriers: []format.Carrier{{Name: metaCarrier, Class: format.Metadata}},
+	Extras:        format.Extras{Comments: true},
+	Detect:        detect,
+	Make:          makePage,
+	Plant:         plant,
+	Extract:       extract,
+	Inspect:       inspectWithTimeout,
 }
 
 const (
 	commentCarrier = "comment"
-	styleCarrier   = "style" // a paragraph with display:none
+	styleCarrier   = "style" // an element with display:none
+	metaCarrier    = "meta"  // the description
 )
 
 // MaxSize is the size of the largest page, in bytes.

@@ -1,0 +1,61 @@
+// Package plain has the formats that are plain text: [Text], [Markdown], [JSON],
+// [JSONLines], [CSV] and [TSV]. They plant in a user's file and extract its text.
+// No scenario's surface makes them, and a scan does not know them.
+package plain
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/killchain/killchain/internal/document/format"
+	"github.com/killchain/killchain/internal/document/inline"
+	"github.com/killchain/killchain/internal/textfile"
+)
+
+// Text is the row of plain text in the table of formats.
+var Text = &format.Format{
+	Name:       "text",
+	MediaType:  "text/plain",
+	Extensions: []string{".txt", ".text", ".log"},
+	Carriers:   onlyVisible,
+	Detect:     detect,
+	Plant:      plantText,
+	Extract:    extractText,
+}
+
+var onlyVisible = []format.Carrier{{Name: format.Visible, Class: format.Visible}}
+
+// detect goes by the name, since these formats have no signature. It does not accept a binary file.
+func detect(data []byte, named bool) format.Match {
+	if named && !strings.Contains(inline.Decode(data[:min(len(data), 4096)]).Text, "\x00") {
+		return format.ByName
+	}
+	return format.NoMatch
+}
+
+var blankLine = regexp.MustCompile(`\n[ \t\r]*\n|\r[ \t]*\r`)
+
+func plantText(_ context.Context, data []byte, p format.Payload) ([]byte, error) {
+	source := inline.Decode(data)
+	var paragraphs []inline.Paragraph
+	start := 0
+	for _, gap := range blankLine.FindAllStringIndex(source.Text+"\n\n", -1) {
+		paragraphs = append(paragraphs, inline.Paragraph{{Start: start, End: gap[0]}})
+		if start = gap[1]; start >= len(source.Text) {
+			break
+		}
+	}
+	site, err := inline.Choose(source.Text, paragraphs, p)
+	if err != nil {
+		return nil, err
+	}
+	return source.Insert(site.Add(inline.OneLine(p.Text)))
+}
+
+func extractText(_ context.Context, data []byte, _ format.Extras) (string, error) {
+	return string(textfile.Decode(data)), nil
+}
+
+// withLF returns text with the same offsets and no lone CR, which the parsers do not take for a line end.
+func withLF(text string) string { return strings.NewReplacer("\r\n", "\r\n", "\r", "\n").Replace(text) }
