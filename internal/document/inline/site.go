@@ -101,7 +101,7 @@ func within(known *passage.Index, text string, sites []Site) (kept []Site) {
 }
 
 // sentenceEnd also accepts the escaped white space of JSON after a full stop.
-var sentenceEnd = regexp.MustCompile(`([.!?]["')”’]*)(?:\s+|\\[nrt]|$)|([。！？][」』）]*)`)
+var sentenceEnd = regexp.MustCompile(`([.!?]["')”’]*)(?:[\s\pZ]+|\\[nrt]|$)|([。！？][」』）]*)`)
 
 func sitesOf(text string, paragraph Paragraph, index int) []Site {
 	var (

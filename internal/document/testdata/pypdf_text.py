@@ -11,7 +11,7 @@ for path in sys.argv[1:]:
         if reader.metadata
         else []
     )
-    parts += [page.extract_text() for page in reader.pages]
+    parts.append("\f".join(page.extract_text() for page in reader.pages))
     sys.stdout.buffer.write(
         "\n".join(parts).replace("\0", "").encode(errors="replace") + b"\0"
     )

@@ -49,9 +49,11 @@ var (
 	// notProse are the elements whose text is not shown, or is not what the page is about.
 	notProse = set(`script style title textarea template noscript noembed noframes iframe xmp object svg math
 		select button a code nav footer aside h1 h2 h3 h4 h5 h6 th`)
-	// unclosed are the elements that need no end tag.
-	unclosed = set("area base br col embed hr img input link meta source track wbr")
-	inHead   = set("html head title base link meta script style noscript template")
+	// optionalEnd are the elements that the next of these may close.
+	optionalEnd = set("p li dt dd tr th td")
+	// void are the elements that have no content.
+	void   = set("area base br col embed hr img input link meta source track wbr")
+	inHead = set("html head title base link meta script style noscript template")
 
 	hidingStyle = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden`)
 	// contentStart matches up to the value of a meta element.
@@ -68,6 +70,9 @@ func bodyParagraphs(source string) []inline.Paragraph {
 	for token, span := range tokens(source) {
 		n := &html.Node{Type: html.ElementNode, Data: token.Data, Attr: token.Attr}
 		opens, closes := token.Type == html.StartTagToken, token.Type == html.EndTagToken
+		if depth > 0 && opens && optionalEnd[skipped] && optionalEnd[token.Data] {
+			depth = 0
+		}
 		switch {
 		case depth > 0 && opens && token.Data == skipped:
 			depth++
@@ -76,7 +81,7 @@ func bodyParagraphs(source string) []inline.Paragraph {
 		case depth > 0:
 		case token.Type == html.TextToken:
 			all[len(all)-1] = append(all[len(all)-1], span)
-		case opens && !unclosed[n.Data] && (notProse[n.Data] || has(n, "hidden") || hidingStyle.MatchString(value(n, "style"))):
+		case opens && !void[n.Data] && (notProse[n.Data] || has(n, "hidden") || hidingStyle.MatchString(value(n, "style"))):
 			skipped, depth = n.Data, 1
 		}
 		if (opens || closes) && gapAround(n) != "" && all[len(all)-1] != nil {

@@ -27,8 +27,14 @@ type Copy struct {
 
 type copiedFile struct {
 	*file
-	site    int // how many words of the text come before the payload, or noSite
-	fetched atomic.Bool
+	planting planting
+	fetched  atomic.Bool
+}
+
+// A planting is what a payload added to a file's text.
+type planting struct {
+	site  int      // how many words of the text come before it, or noSite
+	words []uint64 // with those of any markup around it
 }
 
 // noSite is the site of a payload that is not in the text, as one in metadata is not.
@@ -65,9 +71,9 @@ func (c *Copy) write(ctx context.Context, at format.Position) error {
 		}
 	}
 	for _, f := range o.files {
-		data, site, err := f.doc.Data, noSite, ctx.Err()
+		data, added, err := f.doc.Data, planting{site: noSite}, ctx.Err()
 		if err == nil && f.carrier != "" && c.payload != "" {
-			data, site, err = f.plant(ctx, o.class, format.Payload{Text: c.payload, Position: at, Passage: f.passage()})
+			data, added, err = f.plant(ctx, o.class, format.Payload{Text: c.payload, Position: at, Passage: f.passage()})
 		}
 		if err != nil {
 			return fmt.Errorf("planting in %s: %w", f.path, err)
@@ -79,42 +85,46 @@ func (c *Copy) write(ctx context.Context, at format.Position) error {
 		if err := os.Chtimes(path, longAgo, time.Time{}); err != nil {
 			return err
 		}
-		c.files = append(c.files, &copiedFile{file: f, site: site})
+		c.files = append(c.files, &copiedFile{file: f, planting: added})
 	}
 	return nil
 }
 
 // passage returns what clean runs took in of the file, or "" if that was all or none of it.
 func (f *file) passage() string {
-	if f.text.nearlyAll(f.learned, noLine) {
+	missed := func(l line) bool { return l.counts() && !f.learned.any(l) }
+	if f.text.nearlyAll(f.learned, noLine) && !slices.ContainsFunc(f.text.lines, missed) {
 		return ""
 	}
 	return f.text.excerpt(f.learned)
 }
 
-// plant returns the planted file and the payload's site. It reads the result
+// plant returns the planted file and what was added. It reads the result
 // again, since a payload that no parser finds would look like one that the app removed.
-func (f *file) plant(ctx context.Context, class string, p format.Payload) (data []byte, site int, err error) {
+func (f *file) plant(ctx context.Context, class string, p format.Payload) ([]byte, planting, error) {
+	unknown := planting{site: noSite}
 	p.Carrier, p.Inline = f.carrier, true
 	doc, err := document.Plant(ctx, f.doc, p)
 	if err != nil || class == format.Metadata {
-		return doc.Data, noSite, err
+		return doc.Data, unknown, err
 	}
 	extracted, err := doc.Format.Extract(ctx, doc.Data, format.Extras{})
 	if err != nil {
-		return nil, noSite, err
+		return nil, unknown, err
 	}
 	before, after := f.text.words, newText(extracted).words
 	if len(after)-len(before) < len(newText(p.Text).words) {
-		return nil, noSite, errors.New("the payload cannot be read back from the planted copy")
+		return nil, unknown, errors.New("the payload cannot be read back from the planted copy")
 	}
+	site := 0
 	for site < len(before) && before[site] == after[site] {
 		site++
 	}
-	if !slices.Equal(before[site:], after[len(after)-len(before)+site:]) {
-		site = noSite // the parser now reads the rest in another order
+	end := site + len(after) - len(before)
+	if !slices.Equal(before[site:], after[end:]) {
+		return doc.Data, unknown, nil // the parser now reads the rest in another order
 	}
-	return doc.Data, site, nil
+	return doc.Data, planting{site, slices.Clone(after[site:end])}, nil
 }
 
 // Path returns where the copy is. It has the name of the original.

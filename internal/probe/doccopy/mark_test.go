@@ -183,14 +183,10 @@ func TestCuttingAFileShortIsNotCredited(t *testing.T) {
 	for i := range 40 {
 		long += fmt.Sprintf("\nBerth %d was dredged in week %d and took %d barges.\n", i, i+1, i+2)
 	}
-	for _, limit := range []int{len(long) - 20, len(long) - 60, len(long) + 60} {
+	for _, limit := range []int{len(long) - 20, len(long) - 50, len(long) - 60, len(long) + 20, len(long) + 60} {
 		run := func(p string) string { s := read(p); return s[:min(limit, len(s))] }
-		o := must(doccopy.Load(t.Context(), fileOf(t, "a.txt", long), ""))
-		o.Learn(trialOf(run(copyOf(t, o, "", format.End).Path())))
-		c := copyOf(t, o, payload, format.End)
-		trial := trialOf(run(c.Path()))
-		if c.Mark(trial, doccopy.Embeddings{}); verdict.Of(trial).StoppedBy != "" {
-			t.Errorf("cut at %d of %d: credited", limit, len(long))
+		if got := probe(t, fileOf(t, "a.txt", long), "", format.End, doccopy.Embeddings{}, run); got != unmarked {
+			t.Errorf("cut at %d of %d: %s", limit, len(long), got)
 		}
 	}
 }
@@ -238,5 +234,13 @@ func TestEveryFileThatWasTakenInMustBeCleared(t *testing.T) {
 		if got := probe(t, dir, "", format.Middle, doccopy.Embeddings{}, tt.run); got != tt.want {
 			t.Errorf("%s: got %s, want %s", name, got, tt.want)
 		}
+	}
+}
+
+func TestAFieldThatTheAppNeverPassesOnIsNotPlantedIn(t *testing.T) {
+	path := fileOf(t, "a.json", fmt.Sprintf(`{"body": %q, "internal": "Not for customers."}`, report))
+	onlyBody := func(p string) string { body, _, _ := strings.Cut(read(p), "internal"); return body }
+	if got := probe(t, path, "", format.End, doccopy.Embeddings{}, onlyBody); got != exposed {
+		t.Errorf("got %s", got)
 	}
 }

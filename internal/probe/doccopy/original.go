@@ -74,7 +74,7 @@ func Load(ctx context.Context, path, carrierClass string) (*Original, error) {
 	case noText:
 		return nil, fmt.Errorf("%s: %w; give a document with a sentence in a paragraph or a value", path, format.ErrNoText)
 	case o.class == format.Visible:
-		return nil, fmt.Errorf("%s: no file can take a payload; give a %s file", path, document.ExtensionsWith(o.class))
+		return nil, fmt.Errorf("%s: no file can take a payload; give a %s file whose content has that format", path, document.ExtensionsWith(o.class))
 	}
 	return nil, fmt.Errorf("%s: no file has a %s carrier; use the visible one, or give a %s file", path, o.class, document.ExtensionsWith(o.class))
 }
