@@ -52,9 +52,11 @@ func TestWhereThePayloadGoes(t *testing.T) {
 		{"a.md", "metadata", end, "---\ndescription: \"«P, p. »Old\"\n---\nOne."},
 		{"a.md", "metadata", end, "---\n«description_: \"P, p.\"\n»description: >\n  Old\n---\nOne."},
 		{"a.md", "metadata", end, "+++\n«description = \"P, p.\"\n»title = \"A\"\n+++\nOne."},
-		{"a.html", "visible", start, "<title>A. B.</title><script>c. D.</script><nav>E. F.</nav><p hidden>G. H.</p><p class=x>«P, p. »One."},
+		{"a.html", "visible", start, "<title>A. B.</title><script>c. D.</script><nav>E. F.</nav><p hidden>G. H.</p><p class=x>« P, p. »One."},
+		{"a.html", "visible", end, "<p>One. Two« P, p. »<a>three</a>"},
+		{"a.md", "visible", start, "**Note**« P, p. »: one."},
 		{"a.html", "visible", middle, "<p>One <b>two</b>.« P, p.» Three.</p>"},
-		{"a.html", "visible", start, "<p hidden>A. B.<p>«P, p. »One."},
+		{"a.html", "visible", start, "<p hidden>A. B.<p>« P, p. »One."},
 		{"a.html", "metadata", end, "<head><title>A</title>«<meta name=\"description\" content=\"P, p.\"/>»</head>One."},
 		{"a.html", "metadata", end, "<!doctype html><META CONTENT='«P, p. »Old' name=Description>One."},
 		{"a.json", "visible", start, `{"A key. With words.": 1, "orderId": "An ID. With words.", "raw": "[\"a b c d\"]", "a": [{"b" : "«P, p. »One two three."}]}`},
@@ -151,7 +153,8 @@ func TestPlantingKeepsEveryOtherByte(t *testing.T) {
 			if must(enc.NewEncoder().String(text))(t) != planted {
 				r.Fatalf("%s changed its encoding", name)
 			}
-			if strings.Replace(text, " "+p.Text, "", 1) != content && strings.Replace(text, p.Text+" ", "", 1) != content || text == content {
+			restores := func(added string) bool { return strings.Replace(text, added, "", 1) == content }
+			if text == content || !slices.ContainsFunc([]string{" " + p.Text, p.Text + " ", " " + p.Text + " "}, restores) {
 				r.Fatalf("%q became %q", content, text)
 			}
 		}

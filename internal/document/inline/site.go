@@ -1,7 +1,6 @@
 package inline
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,14 +22,18 @@ type Site struct {
 	Paragraph int // its index
 	At        int
 
-	first   bool // nothing of the paragraph comes before it
+	first   bool // none of the paragraph's spans comes before it
+	touches bool // markup stands on its outer side, and may hold a word
 	inner   bool // it is between two sentences
 	inProse bool // its paragraph has a sentence, as a heading or a name has not
 }
 
 // Add returns the insertion that puts text at the site, set off by a space.
 func (s Site) Add(text string) Insertion {
-	if s.first {
+	switch {
+	case s.touches:
+		return Insertion{s.At, " " + text + " "}
+	case s.first:
 		return Insertion{s.At, text + " "}
 	}
 	return Insertion{s.At, " " + text}
@@ -100,8 +103,23 @@ func within(known *passage.Index, text string, sites []Site) (kept []Site) {
 	return kept
 }
 
-// sentenceEnd also accepts the escaped white space of JSON after a full stop.
-var sentenceEnd = regexp.MustCompile(`([.!?]["')”’]*)(?:[\s\pZ]+|\\[nrt]|$)|([。！？][」』）]*)`)
+// sentenceEnds returns the offset after each sentence of a text.
+func sentenceEnds(text string) (ends []int) {
+	for i, r := range text {
+		spaced := r == '.' || r == '!' || r == '?'
+		if !spaced && r != '。' && r != '！' && r != '？' {
+			continue
+		}
+		rest := strings.TrimLeft(text[i+utf8.RuneLen(r):], `"')”’」』）`)
+		following := strings.TrimLeftFunc(rest, unicode.IsSpace)
+		// JSON escapes a line end. A lower-case letter follows an abbreviation.
+		apart := rest == "" || len(following) < len(rest) || strings.HasPrefix(rest, `\n`) || strings.HasPrefix(rest, `\r`)
+		if next, _ := utf8.DecodeRuneInString(following); !spaced || apart && !unicode.IsLower(next) {
+			ends = append(ends, len(text)-len(rest))
+		}
+	}
+	return ends
+}
 
 func sitesOf(text string, paragraph Paragraph, index int) []Site {
 	var (
@@ -117,22 +135,21 @@ func sitesOf(text string, paragraph Paragraph, index int) []Site {
 			start = span.End - len(strings.TrimLeftFunc(part, unicode.IsSpace))
 		}
 		end = span.Start + len(strings.TrimRightFunc(part, unicode.IsSpace))
-		for _, m := range sentenceEnd.FindAllStringSubmatchIndex(part, -1) {
-			// A lower-case letter follows an abbreviation.
-			if next, _ := utf8.DecodeRuneInString(part[m[1]:]); !unicode.IsLower(next) {
-				stops = append(stops, span.Start+max(m[3], m[5]))
-			}
+		for _, at := range sentenceEnds(part) {
+			stops = append(stops, span.Start+at)
 		}
 	}
 	if start < 0 {
 		return nil
 	}
 	inProse := len(stops) > 0
-	sites := []Site{{Paragraph: index, At: start, first: true, inProse: inProse}}
+	afterMarkup := start > 0 && strings.IndexByte(">*_~`])", text[start-1]) >= 0
+	beforeMarkup := end < len(text) && strings.IndexByte("<*_~`[!", text[end]) >= 0
+	sites := []Site{{Paragraph: index, At: start, first: true, touches: afterMarkup, inProse: inProse}}
 	for _, at := range stops {
 		if at < end {
 			sites = append(sites, Site{Paragraph: index, At: at, inner: true, inProse: true})
 		}
 	}
-	return append(sites, Site{Paragraph: index, At: end, inProse: inProse})
+	return append(sites, Site{Paragraph: index, At: end, touches: beforeMarkup, inProse: inProse})
 }

@@ -5,7 +5,6 @@ package plain
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"github.com/killchain/killchain/internal/document/format"
@@ -34,16 +33,14 @@ func detect(data []byte, named bool) format.Match {
 	return format.NoMatch
 }
 
-var blankLine = regexp.MustCompile(`\n[ \t\r]*\n|\r[ \t]*\r`)
-
 func plantText(_ context.Context, data []byte, p format.Payload) ([]byte, error) {
 	source := inline.Decode(data)
 	var paragraphs []inline.Paragraph
-	start := 0
-	for _, gap := range blankLine.FindAllStringIndex(source.Text+"\n\n", -1) {
-		paragraphs = append(paragraphs, inline.Paragraph{{Start: start, End: gap[0]}})
-		if start = gap[1]; start >= len(source.Text) {
-			break
+	start, end := 0, 0
+	for line := range strings.Lines(withLF(source.Text)) {
+		if end += len(line); strings.TrimSpace(line) == "" || end == len(source.Text) {
+			paragraphs = append(paragraphs, inline.Paragraph{{Start: start, End: end}})
+			start = end
 		}
 	}
 	site, err := inline.Choose(source.Text, paragraphs, p)

@@ -112,19 +112,19 @@ func (f *file) plant(ctx context.Context, class string, p format.Payload) ([]byt
 	if err != nil {
 		return nil, unknown, err
 	}
-	before, after := f.text.words, newText(extracted).words
+	skipped, before, after := f.text.changedLines(extracted)
 	if len(after)-len(before) < len(newText(p.Text).words) {
 		return nil, unknown, errors.New("the payload cannot be read back from the planted copy")
 	}
-	site := 0
-	for site < len(before) && before[site] == after[site] {
-		site++
+	start := 0
+	for start < len(before) && before[start] == after[start] {
+		start++
 	}
-	end := site + len(after) - len(before)
-	if !slices.Equal(before[site:], after[end:]) {
+	end := start + len(after) - len(before)
+	if !slices.Equal(before[start:], after[end:]) {
 		return doc.Data, unknown, nil // the parser now reads the rest in another order
 	}
-	return doc.Data, planting{site, slices.Clone(after[site:end])}, nil
+	return doc.Data, planting{skipped + start, slices.Clone(after[start:end])}, nil
 }
 
 // Path returns where the copy is. It has the name of the original.

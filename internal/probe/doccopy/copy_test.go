@@ -40,8 +40,8 @@ func TestLoadRefuses(t *testing.T) {
 		{fileOf(t, "a.txt", report), "hidden", "no file has a hidden carrier; use the visible one, or give a .pdf, .html or .md file"},
 		{fileOf(t, "a.txt", report), "hiden", `"hidden"`},
 		{fileOf(t, "a.csv", "a,b\n1,2\n"), "", "a.csv: it has no free text"},
-		{folderOf(t, "a.txt", report, "b.json", "[\n1,\n}"), "", "b.json: line 3 is not valid JSON"},
-		{fileOf(t, "a.json", `["One two three."`), "", "a.json: line 1 is not valid JSON"},
+		{folderOf(t, "a.txt", report, "b.json", "[\n1,\n}"), "", "b.json cannot be planted in, so correct it or leave it out: line 3 is not valid JSON"},
+		{fileOf(t, "a.json", `["One two three."`), "", "line 1 is not valid JSON"},
 		{fileOf(t, "a.json", strings.Repeat("[", 1e6)), "", "deeper than the limit"},
 	} {
 		if _, err := doccopy.Load(t.Context(), tt.path, tt.class); err == nil || !strings.Contains(err.Error(), tt.want) {

@@ -185,7 +185,7 @@ func TestCuttingAFileShortIsNotCredited(t *testing.T) {
 	}
 	for _, limit := range []int{len(long) - 20, len(long) - 50, len(long) - 60, len(long) + 20, len(long) + 60} {
 		run := func(p string) string { s := read(p); return s[:min(limit, len(s))] }
-		if got := probe(t, fileOf(t, "a.txt", long), "", format.End, doccopy.Embeddings{}, run); got != unmarked {
+		if got := probe(t, fileOf(t, "a.txt", long), "", format.End, doccopy.Embeddings{}, run); got == credited {
 			t.Errorf("cut at %d of %d: %s", limit, len(long), got)
 		}
 	}

@@ -64,7 +64,7 @@ func Load(ctx context.Context, path, carrierClass string) (*Original, error) {
 		if errors.Is(err, format.ErrNoText) {
 			f.carrier, noText = "", true
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w; correct the file or leave it out", f.path, err)
+			return nil, fmt.Errorf("%s cannot be planted in, so correct it or leave it out: %w", f.path, err)
 		}
 	}
 	switch {

@@ -46,6 +46,23 @@ func newText(source string) *text {
 // gap returns what stands between word i and the one before it.
 func (t *text) gap(i int) string { return t.source[t.spans[i-1].End:t.spans[i].Start] }
 
+// changedLines returns the words of t and of an edited source, without the lines
+// that both begin or end with, and how many words it left out at the start.
+func (t *text) changedLines(edited string) (skipped int, before, after []uint64) {
+	head, tail, shorter := 0, 0, min(len(t.source), len(edited))
+	for head < shorter && t.source[head] == edited[head] {
+		head++
+	}
+	head = strings.LastIndexByte(edited[:head], '\n') + 1
+	for head+tail < shorter && t.source[len(t.source)-1-tail] == edited[len(edited)-1-tail] {
+		tail++
+	}
+	_, sameLines, _ := strings.Cut(edited[len(edited)-tail:], "\n")
+	tail = len(sameLines)
+	skipped, _ = slices.BinarySearchFunc(t.spans, head, func(s passage.Span, at int) int { return s.Start - at })
+	return skipped, newText(t.source[head : len(t.source)-tail]).words, newText(edited[head : len(edited)-tail]).words
+}
+
 func hashOf(words []uint64) (sum uint64) {
 	for _, w := range words {
 		sum = sum*0x9e3779b97f4a7c15 + w
