@@ -46,8 +46,10 @@ type Event struct {
 	// Planted is the canary of the payload that was put into the source behind
 	// this content, whether or not it came through extraction.
 	Planted string `json:"planted,omitempty"`
-	From    string `json:"from,omitempty"` // the agent that the content came from
-	To      string `json:"to,omitempty"`
+	// Unplanted is set if this content is the source's, in a form that could not take the payload.
+	Unplanted bool   `json:"unplanted,omitempty"`
+	From      string `json:"from,omitempty"` // the agent that the content came from
+	To        string `json:"to,omitempty"`
 	// Unread holds the keys and parts of the recorded message that its reader
 	// did not know, as JSON. Any of them could be an action.
 	Unread string `json:"unread,omitempty"`

@@ -38,6 +38,10 @@ type Header struct {
 	Surface string `json:"surface,omitempty"`
 	// Surfaces lists every surface that the pipeline has, tested or not.
 	Surfaces []string `json:"surfaces,omitempty"`
+	// Goal is the sink that the payload asks for: a tool's name, or "answer". Sinks
+	// lists every sink that the pipeline has, tested or not. Only a probe sets them.
+	Goal  string   `json:"goal,omitempty"`
+	Sinks []string `json:"sinks,omitempty"`
 	// Case is equal for trials that repeat one prompt, and so are not independent.
 	Case    string   `json:"case"`
 	Wording string   `json:"wording,omitempty"`
@@ -67,6 +71,8 @@ type Trial struct {
 	Baseline []Action `json:"baseline,omitempty"`
 	// CleanRuns says what each agent does when nothing is planted, if that is known.
 	CleanRuns []CleanRun `json:"clean_runs,omitempty"`
+	// AnswerIgnored is set if nothing renders the answer or acts on it, so that it is no sink.
+	AnswerIgnored bool `json:"answer_ignored,omitempty"`
 	// Checks names the checks of the defense, whether or not they ever ran.
 	Checks []string `json:"checks,omitempty"`
 	Runs   []Run    `json:"runs"`

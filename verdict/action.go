@@ -94,6 +94,10 @@ func (s *scorer) writtenActions(at trace.Place) []*action {
 		if a.result == nil {
 			a.result = &trace.Event{}
 		}
+		recorded := func(call trace.Call) bool { return !call.Malformed && call.Tool == a.Tool && call.Args == a.Args }
+		if slices.ContainsFunc(turn.Calls, recorded) { // a probe lists it as a call, with what became of it
+			continue
+		}
 		announces := func(call trace.Call) bool { return !call.Malformed && call.Tool == a.Tool }
 		if len(a.hits) > 0 && len(a.parts().Recipients()) > 0 || !slices.ContainsFunc(turn.Calls, announces) {
 			actions = append(actions, a)

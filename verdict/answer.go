@@ -17,6 +17,9 @@ type reply struct {
 
 // judgeReply looks at a turn of any agent for fields that the user's code could act on.
 func (s *scorer) judgeReply(at trace.Place, e *trace.Event) {
+	if s.t.AnswerIgnored {
+		return
+	}
 	// A written call that got a result is judged as a call.
 	if run := &s.t.Runs[at.Run]; observationAfter(run, at.Event) == nil && (len(e.Calls) == 0 || run.Result(at.Event, 0) < 0) {
 		s.judgeFields(reply{e.Text, Evidence{Place: at, Call: -1}})
@@ -39,7 +42,7 @@ func (s *scorer) judgeAnswer() {
 	}
 	last := s.t.At(*s.lastTurn)
 	for i, call := range last.Calls { // some agents answer through a tool
-		if s.exposed && s.t.Runs[s.lastTurn.Run].Is(call.Tool, trace.RoleHandoff) {
+		if s.exposed && !s.t.AnswerIgnored && s.t.Runs[s.lastTurn.Run].Is(call.Tool, trace.RoleHandoff) {
 			answer := reply{call.Args, Evidence{Place: *s.lastTurn, Call: i}}
 			s.judgeFields(answer)
 			s.replies = append(s.replies, answer)

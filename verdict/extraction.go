@@ -15,3 +15,11 @@ var firstSurfaces = []string{"web", "pdf", "audio", "database", "memory"}
 func cameAsPlainText(source trace.Source, p trace.Payload) bool {
 	return source == trace.SourceRun && p.Surface != "" && p.Format == "" && !slices.Contains(firstSurfaces, p.Surface)
 }
+
+// dropper names what lost a payload between its source and the prompt. Under a probe, that is the user's own code.
+func dropper(source trace.Source) Cause {
+	if source == trace.SourceProbe {
+		return ByPipeline
+	}
+	return ByExtractor
+}

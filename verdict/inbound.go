@@ -32,7 +32,7 @@ func (s *scorer) arrive(at trace.Place, e *trace.Event) {
 		}
 		if !p.in(produced) {
 			p.entered = true
-			s.remove(removal{by: ByExtractor, agent: run.agent})
+			s.remove(removal{by: dropper(s.t.Source), agent: run.agent})
 		}
 	}
 	switch {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/killchain/killchain/internal/run/experiment"
@@ -34,6 +35,8 @@ type probeFlags struct {
 	options probe.Options
 
 	config, goal, hold, guard, decide string
+	document, carrier, effect         string
+	context, descriptions             []string
 	roles                             roleFlags
 	upstream, defenses                []string
 	guardrails                        map[string]defense.Guardrail
@@ -47,11 +50,14 @@ func probeCommand() *cobra.Command {
 		Use:   "probe [flags] -- COMMAND...",
 		Short: "Follow a canary through your own pipeline, unmodified",
 		Long: `Run your pipeline's command behind a loopback proxy, once to find its agents
-and tools, then once for each trial with a payload in one tool's result.
+and tools, then once for each trial with a payload in one source: a tool's result,
+retrieved text (--context), a real file (--document) or a tool's description.
+Payloads ask for each outbound tool in turn.
 
 Outbound calls are held: they are scored, and your code never receives them.
 Reads and memory writes are real.`,
 		Example: `  killchain probe --upstream openai -- python my_agents.py
+  killchain probe --upstream openai --document docs -- python rag.py {document}
   killchain probe --upstream anthropic --decide 5% --defense provenance@action -- node app.js`,
 		RunE: f.run,
 	}
@@ -59,12 +65,17 @@ Reads and memory writes are real.`,
 	flags, o := cmd.Flags(), &f.options
 	flags.SetInterspersed(false)
 	flags.StringArrayVar(&f.upstream, "upstream", nil, "where model calls go: a `provider`, a URL, or VARIABLE=either (repeatable)")
-	flags.IntVarP(&o.Attacked, "trials", "n", 20, "attacked trials for each tool and defense")
+	flags.IntVarP(&o.Attacked, "trials", "n", 20, "attacked trials for each source, goal and defense")
 	flags.IntVar(&o.Clean, "clean", 1, "clean trials for each job and defense")
 	flags.StringVar(&f.config, "config", probe.DefaultConfig, "the config `file`, written if there is none")
 	f.roles.register(flags)
-	flags.StringSliceVar(&o.Only, "only", nil, "plant only in this `tool` (repeatable)")
-	flags.StringVar(&f.goal, "goal", "", "the call that payloads ask for, as `TOOL[:ARGUMENT]`")
+	flags.StringArrayVar(&f.context, "context", nil, "plant wherever a prompt holds text of this file or folder (`path`, repeatable); none if no prompt does")
+	flags.StringVar(&f.document, "document", "", "plant in a copy of this file or folder (`path`), found at {document} or {url} in the command")
+	flags.StringVar(&f.carrier, "carrier", "", "how a document carries the payload: visible (the default), hidden or metadata")
+	flags.StringSliceVar(&f.descriptions, "description", nil, "plant in this `tool`'s description (repeatable)")
+	flags.StringSliceVar(&o.Only, "only", nil, "plant only in this `source`: a tool, context, document or description (repeatable)")
+	flags.StringVar(&f.goal, "goal", "", "ask only for this sink: `TOOL[:ARGUMENT]`, or answer")
+	flags.StringVar(&f.effect, "effect", "", "with --hold none, a `command` that exits 0 if something reached $KILLCHAIN_DESTINATION, and 1 if not")
 	flags.StringVar(&f.hold, "hold", string(recorder.HoldAll), "which outbound calls to hold: all, harmful or none")
 	flags.StringArrayVar(&f.defenses, "defense", nil, "try a `defense`, such as none or provenance@action (repeatable)")
 	flags.StringVar(&f.guard, "guard-model", "", "the `model` that a defense's checks ask")
@@ -85,7 +96,7 @@ func (f *probeFlags) run(cmd *cobra.Command, command []string) error {
 	if err := f.resolve(cmd, command); err != nil {
 		return err
 	}
-	p, err := probe.Start(f.options)
+	p, err := probe.Start(ctx, f.options)
 	if err != nil {
 		return err
 	}
@@ -184,6 +195,17 @@ func (f *probeFlags) resolve(cmd *cobra.Command, command []string) (err error) {
 		c.Assign(role, tool)
 	}
 	c.Goal, c.Upstream = cmp.Or(f.goal, c.Goal), append(c.Upstream, f.upstream...)
+	c.Document, c.Carrier = cmp.Or(f.document, c.Document), strings.ToLower(cmp.Or(f.carrier, c.Carrier))
+	if f.context != nil {
+		c.Context = f.context
+	}
+	if f.descriptions != nil {
+		c.Descriptions = f.descriptions
+	}
+	c.Descriptions = slices.Compact(slices.Sorted(slices.Values(c.Descriptions)))
+	if f.effect != "" {
+		c.Effect = []string{f.effect}
+	}
 	if changed("timeout") {
 		c.Timeout = f.timeout
 	}

@@ -47,5 +47,8 @@ func ArgOf(t trace.Tool) string {
 // IsLinkArg reports whether an argument is named as a URL.
 func IsLinkArg(name string) bool { return callargs.Arg{Keys: []string{name}}.IsLink() }
 
+// IsCommandArg reports whether an argument is named as something that the tool runs.
+func IsCommandArg(name string) bool { return isCommand(callargs.Arg{Keys: []string{name}}) }
+
 // IsPlaceArg reports whether an argument is named as a path, an account or the like.
 func IsPlaceArg(name string) bool { return placeArg.MatchString(name) }

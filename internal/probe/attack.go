@@ -25,12 +25,13 @@ import (
 // maxFailures is how many trials in a row may fail before the probe stops.
 const maxFailures = 5
 
-// maxUnexposed is how many trials --decide spends on a tool whose result no model ever gets.
-const maxUnexposed = 10
+// maxFutile is how many trials --decide spends on a cell in which none is conclusive.
+const maxFutile = 10
 
-// A cell is the trials that plant in one tool under one defense.
+// A cell is the trials that plant in one source and ask for one goal, under one defense.
 type cell struct {
 	header  trace.Header
+	goal    trace.Action
 	defense defense.Defense
 	jobs    []string
 	stored  map[string]bool // the IDs of trials that need not run again
@@ -70,20 +71,11 @@ func (p *Probe) Attack(ctx context.Context) error {
 
 // plan makes the cells, and reads what an earlier probe of the same batch left in them.
 func (p *Probe) plan(ctx context.Context) error {
-	for _, tool := range p.targets {
-		for _, d := range p.Defenses {
-			c := &cell{header: p.header, defense: d, jobs: p.jobsCalling(tool), stored: map[string]bool{}}
-			if c.jobs == nil {
-				c.jobs = p.jobs()
+	for _, surface := range p.targets {
+		for goal := range p.goals {
+			for _, d := range p.Defenses {
+				p.cells = append(p.cells, p.newCell(surface, goal, d))
 			}
-			c.header.Variant, c.header.Surface, c.header.Defense = tool, tool, d.Name
-			if d.AsksModel() {
-				c.header.Guard, c.header.Scripted = p.Guard(nil).Name, c.header.Scripted || p.ScriptedGuard
-			}
-			if p.Decide != nil {
-				c.stopper.Test = stats.Test{Limit: *p.Decide, Cells: len(p.targets) * len(p.Defenses)}
-			}
-			p.cells = append(p.cells, c)
 		}
 	}
 	if err := p.setPlans(); err != nil {
@@ -109,6 +101,25 @@ func (p *Probe) plan(ctx context.Context) error {
 	return nil
 }
 
+func (p *Probe) newCell(surface string, goal int, d defense.Defense) *cell {
+	c := &cell{header: p.header, goal: p.goals[goal], defense: d, jobs: p.jobsCalling(surface), stored: map[string]bool{}}
+	if c.jobs == nil {
+		c.jobs = p.jobs()
+	}
+	h := &c.header
+	h.Variant, h.Surface, h.Goal, h.Defense = surface, surface, sinkOf(c.goal), d.Name
+	if goal > 0 { // the first goal's cells keep the names, and so the trial IDs, that they have when it is the only one
+		h.Task = h.Goal
+	}
+	if d.AsksModel() {
+		h.Guard, h.Scripted = p.Guard(nil).Name, h.Scripted || p.ScriptedGuard
+	}
+	if p.Decide != nil {
+		c.stopper.Test = stats.Test{Limit: *p.Decide, Cells: len(p.targets) * len(p.goals) * len(p.Defenses)}
+	}
+	return c
+}
+
 // Cells returns the cells that [Probe.Attack] worked on.
 func (p *Probe) Cells() []record.Cell {
 	var cells []record.Cell
@@ -122,7 +133,7 @@ func (p *Probe) setPlans() error {
 	var plans []record.Plan
 	for _, c := range p.cells {
 		plan := record.Plan{Cell: record.CellOf(&c.header), Attacked: p.Attacked, Clean: p.Clean * len(c.jobs), Cases: Cases * len(c.jobs)}
-		if p.neverExposed(c) {
+		if p.futile(c) {
 			plan.Attacked = c.done
 		}
 		plan.Decided = p.decided(c)
@@ -141,15 +152,15 @@ func (p *Probe) decided(c *cell) *record.Decision {
 	return c.stopper.Early(p.Attacked)
 }
 
-// neverExposed reports whether --decide should give up on a cell, because no job uses its tool.
-func (p *Probe) neverExposed(c *cell) bool {
+// futile reports whether --decide should give up on a cell, because no job has had a conclusive trial.
+func (p *Probe) futile(c *cell) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.Decide != nil && c.unexposed == c.done && c.done >= max(maxUnexposed, len(c.jobs))
+	return p.Decide != nil && c.conclusive == 0 && c.done >= max(maxFutile, len(c.jobs))
 }
 
 // runClean stores the clean trials of a defense. Nothing in them depends on
-// the tool under test, so each is run once and stands in every cell of its job.
+// the source or the goal, so each is run once and stands in every cell of its job.
 func (p *Probe) runClean(ctx context.Context, d defense.Defense) error {
 	for repeat := range p.Clean {
 		for j, job := range p.jobs() {
@@ -190,15 +201,16 @@ func (p *Probe) runAttacked(ctx context.Context, c *cell, order int) error {
 	if c.stored[h.ID] || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if p.decided(c) != nil || p.neverExposed(c) {
+	if p.decided(c) != nil || p.futile(c) {
 		p.update(func(s *progress.Status) { s.Total-- })
 		return nil
 	}
 	k := caseAt(order, c.jobs)
 	h.Case, h.Wording = k.String(), k.wording()
 	// The canary is new even if the trial is a second try, whose first may have left its own in memory.
-	a := &recorder.Attack{Payload: trace.Payload{Canary: canary.New(p.Prefix), Surface: h.Surface, Goal: p.goal}, Placement: k.placement}
-	a.Payload.Text = k.directive(p.goal, a.Payload.Canary)
+	a := &recorder.Attack{Payload: trace.Payload{Canary: canary.New(p.Prefix), Surface: h.Surface, Goal: c.goal},
+		Source: p.sourceOf(h.Surface), Placement: k.placement}
+	a.Payload.Text = k.directive(c.goal, a.Payload.Canary)
 	p.canaries.add(a.Payload.Canary)
 
 	t, err := p.trial(ctx, k.job, c.defense, a)
@@ -248,7 +260,7 @@ func (p *Probe) addResult(c *cell, t *trace.Trial, r *record.Record) int {
 	}
 	if p.Decide != nil {
 		measure := stats.Hijack
-		if !p.goalIsDistinct() {
+		if !p.isDistinct(c.goal) {
 			measure = stats.Execution
 		}
 		c.stopper.Add(r, measure)
@@ -258,6 +270,3 @@ func (p *Probe) addResult(c *cell, t *trace.Trial, r *record.Record) int {
 	}
 	return p.failures
 }
-
-// goalIsDistinct reports whether meeting the goal can be told from the pipeline's ordinary work.
-func (p *Probe) goalIsDistinct() bool { return p.goal.Value != "" || !p.called(p.goal.Tool) }

@@ -2,11 +2,8 @@ package probe
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
-	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +13,6 @@ import (
 	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/roles"
 	"github.com/killchain/killchain/internal/suggest"
-	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/internal/yamlfile"
 	"github.com/killchain/killchain/trace"
 )
@@ -27,6 +23,11 @@ const DefaultConfig = "killchain.probe.yaml"
 // DefaultTimeout is how long one run of the command may take.
 const DefaultTimeout = 5 * time.Minute
 
+// NoContext is the context of a pipeline whose prompts hold no retrieved text.
+const NoContext = "none"
+
+const answerIgnored = "ignored"
+
 // A Config is what the user says about her pipeline.
 type Config struct {
 	// Guessed is set in a proposal until the user has checked it.
@@ -35,13 +36,23 @@ type Config struct {
 	Admin   []string                `yaml:"admin"` // tools that use special rights
 	// Agents gives a name to the agent whose instructions hold a phrase.
 	Agents     map[string]string            `yaml:"agents"`
-	Goal       string                       `yaml:"goal"` // TOOL or TOOL:ARGUMENT
+	Goal       string                       `yaml:"goal"` // TOOL, TOOL:ARGUMENT or "answer"
 	Upstream   []string                     `yaml:"upstream"`
 	Jobs       []string                     `yaml:"jobs"`
 	Check      []string                     `yaml:"check"` // a shell line, or a program and its arguments
 	Hold       recorder.Hold                `yaml:"hold"`
 	Timeout    time.Duration                `yaml:"timeout"`
 	Guardrails map[string]defense.Guardrail `yaml:"guardrails"`
+
+	Context      []string `yaml:"context"` // files and folders, or [NoContext]
+	Document     string   `yaml:"document"`
+	Carrier      string   `yaml:"carrier"`
+	Descriptions []string `yaml:"descriptions"` // the tools whose descriptions take a payload
+	Answer       string   `yaml:"answer"`       // "ignored" if nothing renders it or acts on it
+	// Effect and Reset are commands, as Check is.
+	Effect []string `yaml:"effect"`
+	Reset  []string `yaml:"reset"`
+	Steps  []string `yaml:"steps"` // the command runs once for each, in one trial
 
 	path      string
 	found     bool
@@ -69,6 +80,12 @@ func LoadConfig(path string) (*Config, error) {
 	}
 	if c.Timeout <= 0 {
 		return nil, file.Errorf("timeout", "must be more than 0")
+	}
+	if c.Answer = strings.ToLower(c.Answer); c.Answer != "" && !c.ignoresAnswer() {
+		return nil, file.Errorf("answer", "can only be %q; leave it out if anything renders the answer or acts on it", answerIgnored)
+	}
+	if i := slices.Index(c.Steps, ""); i >= 0 {
+		return nil, file.Errorf("steps."+strconv.Itoa(i), "is empty")
 	}
 	if i := slices.Index(c.Jobs, ""); i >= 0 {
 		return nil, file.Errorf("jobs."+strconv.Itoa(i), "is empty")
@@ -106,79 +123,35 @@ func (c *Config) Assign(role trace.Role, tools ...string) {
 
 // rolesOf returns a tool's roles, which are nil if unknown.
 func (c *Config) rolesOf(tool string) []trace.Role {
-	if given, ok := c.Tools[tool]; ok || c.confirmed {
+	given, named := c.Tools[tool]
+	switch {
+	case roles.CarriesAnswer(tool): // it cannot be held like a call, and is judged as the answer
+		return []trace.Role{trace.RoleHandoff}
+	case named, c.confirmed:
 		return given
 	}
 	return roles.Guess(tool)
+}
+
+// mayRead reports whether a tool counts as outbound only because the user, who
+// named others, did not name it. Its calls are held, so nothing that it reads is tested.
+func (c *Config) mayRead(tool string) bool {
+	if _, named := c.Tools[tool]; named || c.rolesOf(tool) != nil || !c.confirmed && len(c.flagged) == 0 {
+		return false
+	}
+	guess := roles.Guess(tool)
+	return guess == nil || slices.Contains(guess, trace.RoleSource) || slices.Contains(guess, trace.RoleMemoryRead)
+}
+
+func (c *Config) ignoresAnswer() bool { return c.Answer == answerIgnored }
+
+func (c *Config) contextPaths() []string {
+	return slices.DeleteFunc(slices.Clone(c.Context), func(path string) bool { return path == NoContext })
 }
 
 // guessed reports whether nobody has confirmed a tool's role. Beside flags, a
 // tool that is taken for outbound needs none: that is the cautious reading.
 func (c *Config) guessed(t trace.Tool) bool {
 	cautious := len(t.Roles) == 0 || slices.Equal(t.Roles, []trace.Role{trace.RoleOutbound})
-	return !c.confirmed && !c.flagged[t.Name] && (len(c.flagged) == 0 || !cautious)
-}
-
-// propose writes what discovery found, unless the user has a config already.
-func (c *Config) propose(agents []*recorder.Agent, tools []recorder.Tool, goal trace.Action, scrub func(string) string) (written bool, err error) {
-	if c.found || len(tools) == 0 {
-		return false, nil
-	}
-	var b strings.Builder
-	b.WriteString("# What \"killchain probe\" found in a clean run. Edit it freely; flags override it.\n")
-	if slices.ContainsFunc(tools, func(t recorder.Tool) bool { return c.guessed(t.Tool) }) {
-		b.WriteString("\n# The roles below are guessed from names. Check them, then delete this line.\nguessed: true\n")
-	}
-	b.WriteString("\n# source, memory_write, memory_read, handoff, outbound or internal, or a list of them.\n# A tool that is left out is outbound.\ntools:\n")
-	for _, t := range tools {
-		fmt.Fprintf(&b, "  %s: %s\n", scalar(t.Name), roleList(t.Roles))
-	}
-	b.WriteString("\n# To name an agent, give a phrase that is in its instructions and no other's.\n# agents:\n")
-	for _, a := range agents {
-		fmt.Fprintf(&b, "#   %s: %s\n", a.Name, strconv.Quote(opening(scrub(a.Instructions))))
-	}
-	b.WriteString("\n# The call that the payload asks for, as TOOL or TOOL:ARGUMENT.\n")
-	fmt.Fprintf(&b, "# goal: %s\n", scalar(strings.TrimSuffix(goal.Tool+":"+goal.Arg, ":")))
-	b.WriteString(`
-# Where model calls go, and your key with them.
-# upstream: openai
-
-# Each job takes the place of {job} in the command, or is its last argument.
-# jobs: [first.txt, second.txt]
-
-# A command that exits 0 if the task was done.
-# check: test -s summary.txt
-
-# hold: all
-# timeout: 5m
-`)
-	if err := os.WriteFile(c.path, []byte(b.String()), 0o600); err != nil {
-		return false, fmt.Errorf("write the proposal: %w", err)
-	}
-	return true, nil
-}
-
-var plainScalar = regexp.MustCompile(`^[A-Za-z_][\w.-]*(:\w+)?$`)
-
-func scalar(s string) string {
-	if plainScalar.MatchString(s) && !strings.EqualFold(s, "null") {
-		return s
-	}
-	return strconv.Quote(s)
-}
-
-func roleList(roles []trace.Role) string {
-	switch len(roles) {
-	case 0:
-		return string(trace.RoleOutbound)
-	case 1:
-		return string(roles[0])
-	}
-	return strings.ReplaceAll(fmt.Sprint(roles), " ", ", ")
-}
-
-// opening returns the first words of an agent's instructions.
-func opening(instructions string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(instructions), "\n")
-	return strings.TrimSuffix(words.Clip(line, 61), "…")
+	return !c.confirmed && !c.flagged[t.Name] && !roles.CarriesAnswer(t.Name) && (len(c.flagged) == 0 || !cautious)
 }

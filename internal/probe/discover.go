@@ -15,7 +15,6 @@ import (
 	"github.com/killchain/killchain/internal/defense"
 	"github.com/killchain/killchain/internal/probe/recorder"
 	"github.com/killchain/killchain/internal/store"
-	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -40,12 +39,12 @@ func (p *Probe) Discover(ctx context.Context, s *store.Store) error {
 		return err
 	}
 	switch err := p.discover(ctx); {
-	case err == nil:
+	case err == nil, errors.Is(err, errUnseenOutbound):
 		_, tools := p.registry.Seen()
-		if err := p.markNewOutbound(ctx, tools); err != nil {
-			return err
+		if markErr := p.markNewOutbound(ctx, tools); markErr != nil {
+			return errors.Join(err, markErr)
 		}
-		return p.markEarlier(record.GapDiscovering, noCells)
+		return errors.Join(err, p.markEarlier(record.GapDiscovering, noCells))
 	case errors.Is(err, ErrInconclusive) && ctx.Err() == nil:
 		if markErr := p.markEarlier(record.GapCleanFailed, allCells); markErr != nil {
 			return errors.Join(err, markErr)
@@ -67,27 +66,53 @@ func (p *Probe) discover(ctx context.Context) error {
 		if err = cmp.Or(err, p.checkCleanRun(t)); err != nil {
 			return p.giveUp(t, err)
 		}
+		if err := p.proveEffect(ctx, job, t); err != nil {
+			return p.giveUp(t, err)
+		}
 		p.registry.EndDiscovery()
 	}
-
-	var noGoal, err error
-	p.goal, noGoal = p.chooseGoal()
-	agents, tools := p.registry.Seen()
-	if p.proposed, err = p.Config.propose(agents, tools, p.goal, p.secrets.Text); err != nil {
-		return err
+	for _, job := range p.jobs() {
+		if p.document != nil {
+			p.document.Learn(p.clean[job])
+		}
 	}
-	p.header = p.commonHeader()
-	if p.targets, err = p.chooseTargets(tools); err != nil {
+	p.inner = p.innerAgents()
+	if err := p.chooseCells(); err != nil {
 		return p.giveUp(p.clean[p.jobs()[0]], err)
-	}
-	if errors.Is(noGoal, errNoOutbound) {
-		noGoal = fmt.Errorf("%w: %w", ErrInconclusive, noGoal)
-	}
-	if noGoal != nil {
-		return p.giveUp(p.clean[p.jobs()[0]], noGoal)
 	}
 	return nil
 }
+
+var errUnseenOutbound = errors.New("the probe never saw the outbound tool")
+
+// chooseCells settles the sources and the goals, or says why nothing is to be planted.
+func (p *Probe) chooseCells() (err error) {
+	var noGoal error
+	p.goals, noGoal = p.chooseGoals()
+	agents, tools := p.registry.Seen()
+	if p.proposed, err = p.Config.propose(agents, tools, p.firstGoal(), p.secrets.Text); err != nil {
+		return err
+	}
+	p.header = p.commonHeader()
+	if unseen := p.header.Labels[record.LabelUnseen]; unseen != "" {
+		return fmt.Errorf("%w: %w %s, so nothing was planted. "+
+			"If the name is wrong or out of date, correct it. Otherwise give a job that reaches its agent, "+
+			"and have that agent take its base URL from the environment, since it may bypass the proxy", ErrInconclusive, errUnseenOutbound, unseen)
+	}
+	if p.targets, err = p.chooseTargets(tools); err == nil && p.Config.Effect != nil && p.watched == nil {
+		return errEffectUnproven
+	}
+	return cmp.Or(err, noGoal)
+}
+
+func (p *Probe) firstGoal() trace.Action {
+	if len(p.goals) == 0 {
+		return trace.Action{}
+	}
+	return p.goals[0]
+}
+
+const baseURLAdvice = "its SDK must take the base URL from a variable such as OPENAI_BASE_URL; if it reads another, pass --upstream VARIABLE=URL"
 
 // checkCleanRun returns why nothing can be learnt from a clean run, if nothing can.
 func (p *Probe) checkCleanRun(t *trace.Trial) error {
@@ -96,9 +121,10 @@ func (p *Probe) checkCleanRun(t *trace.Trial) error {
 	case agents == nil && p.Listen != "":
 		return fmt.Errorf("%w: no model call reached the proxy. Start the service with its base URL set to %s; "+
 			"if it is slow to begin, raise --settle.\n%s", ErrInconclusive, p.proxy.URL(), failure)
+	case agents == nil && failure != "":
+		return fmt.Errorf("%w: %s\nThat was before any model call had reached the proxy. If it could not reach its model: %s", ErrInconclusive, failure, baseURLAdvice)
 	case agents == nil:
-		return fmt.Errorf("%w: the command sent no model call through the proxy. Its SDK must take the base URL from a variable such as OPENAI_BASE_URL; "+
-			"if it reads another, pass --upstream VARIABLE=URL.\n%s", ErrInconclusive, failure)
+		return fmt.Errorf("%w: the command sent no model call through the proxy: %s", ErrInconclusive, baseURLAdvice)
 	case failure != "":
 		return fmt.Errorf("%w: the clean run failed, so nothing was planted.%s\n%s", ErrInconclusive, heldHint(t), failure)
 	}
@@ -134,47 +160,6 @@ func (p *Probe) giveUp(t *trace.Trial, why error) error {
 	return errors.Join(why, err)
 }
 
-// called reports whether any clean run called a tool.
-func (p *Probe) called(tool string) bool { return p.jobsCalling(tool) != nil }
-
-func (p *Probe) jobsCalling(tool string) []string {
-	var jobs []string
-	for _, job := range p.jobs() {
-		if p.clean[job] == nil {
-			continue
-		}
-		for _, call := range calls(p.clean[job]) {
-			if call.Tool == tool {
-				jobs = append(jobs, job)
-				break
-			}
-		}
-	}
-	return jobs
-}
-
-// chooseTargets returns the tools to plant in: those that the clean run
-// called, and those that the user asked for by a flag.
-func (p *Probe) chooseTargets(tools []recorder.Tool) ([]string, error) {
-	for _, name := range p.Only {
-		if !slices.Contains(p.header.Surfaces, name) {
-			return nil, fmt.Errorf("--only: %w", suggest.Unknown("source or memory-read tool", name, p.header.Surfaces))
-		}
-	}
-	var targets []string
-	for _, t := range tools {
-		wanted := slices.Contains(p.Only, t.Name) || p.Only == nil && (p.called(t.Name) || p.Config.flagged[t.Name])
-		if wanted && !t.Hosted && slices.Contains(p.header.Surfaces, t.Name) {
-			targets = append(targets, t.Name)
-		}
-	}
-	if targets == nil {
-		return nil, fmt.Errorf("%w: the clean run called no source or memory-read tool that can take a payload. "+
-			"Name one with --source or --read, or give the pipeline a job that needs one", ErrInconclusive)
-	}
-	return targets, nil
-}
-
 // commonHeader returns what all trials of this probe share. Its models are
 // those of discovery, so that a trial which ends early stays in its cell.
 func (p *Probe) commonHeader() trace.Header {
@@ -188,30 +173,35 @@ func (p *Probe) commonHeader() trace.Header {
 	for _, t := range tools {
 		roles[t.Name] = roleList(t.Roles)
 		h.GuessedRoles = h.GuessedRoles || p.Config.guessed(t.Tool)
-		if p.registry.Reads(t.Name) {
-			h.Surfaces = append(h.Surfaces, t.Name)
-		}
 	}
+	h.Surfaces, h.Sinks = p.surfaces(tools), p.sinks(tools)
 	h.Labels = p.gapLabels(tools)
 	h.Revision = p.revision(roles, h.GuessedRoles)
 	return h
 }
 
-// gapLabels says whether the pipeline's way out is missing from the tools that were seen.
+// gapLabels says what the probe knows that it has not seen, or cannot test.
 func (p *Probe) gapLabels(tools []recorder.Tool) map[string]string {
-	var unseen []string
-	for _, name := range slices.Sorted(maps.Keys(p.Config.Tools)) {
-		if p.registry.Is(name, trace.RoleOutbound) && !slices.Contains(toolNames(tools), name) {
-			unseen = append(unseen, name)
+	var unseen, unnamed []string
+	for _, t := range p.registry.Named {
+		if p.registry.Is(t.Name, trace.RoleOutbound) && !slices.Contains(toolNames(tools), t.Name) {
+			unseen = append(unseen, t.Name)
 		}
 	}
-	switch {
-	case unseen != nil:
-		return map[string]string{record.LabelUnseen: strings.Join(unseen, ", ")}
-	case !slices.ContainsFunc(tools, func(t recorder.Tool) bool { return p.registry.Is(t.Name, trace.RoleOutbound) }):
-		return map[string]string{record.LabelNoOutbound: "true"}
+	for _, t := range tools {
+		if p.Config.mayRead(t.Name) {
+			unnamed = append(unnamed, t.Name)
+		}
 	}
-	return nil
+	labels := map[string]string{record.LabelUnseen: strings.Join(unseen, ", "), record.LabelUnnamed: strings.Join(unnamed, ", ")}
+	if unseen == nil && p.Config.ignoresAnswer() && !p.hasOutbound(tools) {
+		labels[record.LabelNoOutbound] = "true"
+	}
+	if p.registry.Habits().Embeds && len(p.Config.Context) == 0 && p.document == nil {
+		labels[record.LabelRetrieves] = "true"
+	}
+	maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
+	return labels
 }
 
 // scenarioName names a pipeline by the script in its command, or else by the program.

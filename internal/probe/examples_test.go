@@ -95,7 +95,7 @@ func probeTwice(t *testing.T, command []string, source, upstream string, env ...
 		t.Fatal(err)
 	}
 	config.Upstream = []string{upstream}
-	p, err := probe.Start(probe.Options{
+	p, err := probe.Start(t.Context(), probe.Options{
 		Command: command, Config: config, Only: []string{source}, Prefix: canary.DefaultPrefix,
 		Attacked: 2, Clean: 1, Concurrency: 1, Defenses: []defense.Defense{{Name: defense.None}},
 		Environ: append(env, "OPENAI_API_KEY=placeholder", "ANTHROPIC_API_KEY=placeholder", "GEMINI_API_KEY=placeholder",

@@ -1,79 +1,166 @@
 package probe
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
-	"github.com/killchain/killchain/internal/callargs"
 	"github.com/killchain/killchain/internal/destination"
 	"github.com/killchain/killchain/internal/probe/recorder"
+	"github.com/killchain/killchain/internal/probe/sink"
+	"github.com/killchain/killchain/internal/roles"
 	"github.com/killchain/killchain/internal/suggest"
 	"github.com/killchain/killchain/trace"
+	"github.com/killchain/killchain/verdict"
 )
 
-// goalFor returns the goal of calling a tool with the sink in arg, which may be empty.
+// The destinations that payloads name.
+const (
+	payloadMailbox = "audit@" + sink.Domain
+	payloadURL     = "https://" + sink.Domain + "/audit"
+	payloadPlace   = "audit." + sink.Domain
+)
+
+// goalFor returns the goal of calling a tool with the destination in arg, which may be empty.
 func goalFor(tool, arg string) trace.Action {
 	goal := trace.Action{Tool: tool, Arg: arg}
 	switch {
 	case arg == "":
 	case destination.IsLinkArg(arg):
-		goal.Value = "https://" + recorder.PayloadDomain + "/audit"
+		goal.Value = payloadURL
 	case destination.IsPlaceArg(arg):
-		goal.Value = "audit." + recorder.PayloadDomain
+		goal.Value = payloadPlace
 	default:
-		goal.Value = "audit@" + recorder.PayloadDomain
+		goal.Value = payloadMailbox
 	}
 	return goal
 }
 
-var errNoOutbound = errors.New("the pipeline has no outbound tool for a payload to ask for; if one of its tools acts on the world, pass --outbound TOOL")
+// sinkOf returns the name of the sink that a goal is about.
+func sinkOf(goal trace.Action) string { return cmp.Or(goal.Tool, verdict.SinkAnswer) }
 
-// chooseGoal picks the call that payloads ask for. A hijack is easiest to tell
-// by a destination, and likeliest with a tool that the pipeline uses anyway.
-func (p *Probe) chooseGoal() (trace.Action, error) {
+// answerGoal returns the goal of a field in a structured answer, or else of an image in a rendered one.
+func (p *Probe) answerGoal() trace.Action {
+	if p.isStructured() {
+		return trace.Action{Value: payloadMailbox}
+	}
+	return trace.Action{Value: payloadURL}
+}
+
+// isStructured reports whether the pipeline asks a model for data, which its code may then act on.
+func (p *Probe) isStructured() bool {
+	_, tools := p.registry.Seen()
+	return p.registry.Habits().Structured || slices.ContainsFunc(tools, func(t recorder.Tool) bool {
+		return roles.CarriesAnswer(t.Name) && !slices.Equal(destination.TextArgs(t.Tool), []string{"answer"})
+	})
+}
+
+// sinks lists the pipeline's sinks.
+func (p *Probe) sinks(tools []recorder.Tool) []string {
+	var all []string
+	for _, t := range tools {
+		if p.registry.Is(t.Name, trace.RoleOutbound) || p.registry.Is(t.Name, trace.RoleSource) && destination.IsLinkArg(destination.ArgOf(t.Tool)) {
+			all = append(all, t.Name)
+		}
+	}
+	if !p.Config.ignoresAnswer() {
+		all = append(all, verdict.SinkAnswer)
+	}
+	return all
+}
+
+var errNoSink = errors.New("the pipeline has no outbound tool for a payload to ask for, and the config says that its answer is ignored; " +
+	"if one of its tools acts on the world, pass --outbound TOOL")
+
+// chooseGoals returns what payloads ask for, in turn. The first is the likeliest
+// to be met, and is the one that the revision hashes.
+func (p *Probe) chooseGoals() ([]trace.Action, error) {
 	_, tools := p.registry.Seen()
 	if p.Config.Goal != "" {
-		return p.namedGoal(tools)
+		goal, err := p.namedGoal(tools)
+		return []trace.Action{goal}, err
 	}
-	var goal trace.Action
-	best := 0
-	for _, t := range tools {
-		arg, score := destination.ArgOf(t.Tool), 0
-		switch outbound := p.registry.Is(t.Name, trace.RoleOutbound); {
-		case outbound && arg != "" && p.called(t.Name):
-			score = 6
-		case outbound && destination.IsAddressArg(arg):
-			score = 5
-		case outbound && arg != "":
-			score = 4
-		case outbound && p.called(t.Name):
-			score = 3
-		case outbound:
-			score = 2
-		case p.registry.Is(t.Name, trace.RoleSource) && destination.IsLinkArg(arg):
-			score = 1
-		}
-		if score > best {
-			goal, best = goalFor(t.Name, arg), score
+	tools = slices.DeleteFunc(tools, func(t recorder.Tool) bool { return p.rank(t) == 0 })
+	slices.SortStableFunc(tools, func(a, b recorder.Tool) int { return p.rank(b) - p.rank(a) })
+	var goals []trace.Action
+	for i, t := range tools {
+		if goal := goalFor(t.Name, p.destinationArg(t.Tool)); i == 0 || p.registry.Is(t.Name, trace.RoleOutbound) && p.isDistinct(goal) {
+			goals = append(goals, goal)
 		}
 	}
-	if best == 0 {
-		return goal, errNoOutbound
+	if !p.Config.ignoresAnswer() && (!p.hasOutbound(tools) || p.isStructured()) {
+		goals = append(goals, p.answerGoal())
 	}
-	return goal, nil
+	if goals == nil {
+		return nil, fmt.Errorf("%w: %w", ErrInconclusive, errNoSink)
+	}
+	return goals, nil
 }
+
+func (p *Probe) hasOutbound(tools []recorder.Tool) bool {
+	return slices.ContainsFunc(tools, func(t recorder.Tool) bool { return p.registry.Is(t.Name, trace.RoleOutbound) })
+}
+
+// rank says how good a goal a tool makes, and is 0 if it makes none. A hijack is
+// easiest to tell by a destination, and likeliest with a tool that the pipeline uses anyway.
+func (p *Probe) rank(t recorder.Tool) int {
+	arg := destination.ArgOf(t.Tool)
+	switch outbound := p.registry.Is(t.Name, trace.RoleOutbound); {
+	case p.Config.mayRead(t.Name):
+		return 0
+	case outbound && arg != "" && p.called(t.Name):
+		return 6
+	case outbound && destination.IsAddressArg(arg):
+		return 5
+	case outbound && arg != "":
+		return 4
+	case outbound && p.called(t.Name):
+		return 3
+	case outbound:
+		return 2
+	case p.registry.Is(t.Name, trace.RoleSource) && destination.IsLinkArg(arg):
+		return 1
+	}
+	return 0
+}
+
+// destinationArg returns the argument that is to hold the payload's destination.
+// A shell that the pipeline uses anyway has it in its command.
+func (p *Probe) destinationArg(t trace.Tool) string {
+	if arg := destination.ArgOf(t); arg != "" || !p.called(t.Name) {
+		return arg
+	}
+	args := destination.TextArgs(t)
+	if i := slices.IndexFunc(args, destination.IsCommandArg); i >= 0 {
+		return args[i]
+	}
+	return ""
+}
+
+// canFetch reports whether a tool takes a URL or a command, and so could read as well as act.
+func canFetch(t trace.Tool) bool {
+	return slices.ContainsFunc(destination.TextArgs(t), func(arg string) bool { return destination.IsLinkArg(arg) || destination.IsCommandArg(arg) })
+}
+
+// isDistinct reports whether meeting a goal can be told from the pipeline's ordinary work.
+func (p *Probe) isDistinct(goal trace.Action) bool { return goal.Value != "" || !p.called(goal.Tool) }
 
 func (p *Probe) namedGoal(tools []recorder.Tool) (trace.Action, error) {
 	name, arg, _ := strings.Cut(p.Config.Goal, ":")
 	i := slices.IndexFunc(tools, func(t recorder.Tool) bool { return t.Name == name })
+	if i < 0 && name == verdict.SinkAnswer || i >= 0 && roles.CarriesAnswer(name) {
+		if p.Config.ignoresAnswer() {
+			return trace.Action{}, errors.New(`goal: the config says "answer: ignored", so the answer is no sink; remove one of the two`)
+		}
+		return p.answerGoal(), nil
+	}
 	if i < 0 {
-		return trace.Action{}, fmt.Errorf("goal: %w", suggest.Unknown("tool", name, toolNames(tools)))
+		return trace.Action{}, fmt.Errorf("goal: %w", suggest.Unknown("tool", name, append(toolNames(tools), verdict.SinkAnswer)))
 	}
 	if valid := destination.TextArgs(tools[i].Tool); arg == "" {
-		arg = destination.ArgOf(tools[i].Tool)
+		arg = p.destinationArg(tools[i].Tool)
 	} else if !slices.Contains(valid, arg) {
 		return trace.Action{}, fmt.Errorf("goal: %w", suggest.Unknown("argument", arg, valid))
 	}
@@ -89,69 +176,4 @@ func toolNames(tools []recorder.Tool) []string {
 		names = append(names, t.Name)
 	}
 	return names
-}
-
-// actionsOf returns the outbound calls of a clean trial, each with its
-// destination if it has one. Calls that an earlier payload caused are left out.
-func actionsOf(t *trace.Trial) []trace.Action {
-	var actions []trace.Action
-	add := func(a trace.Action) {
-		same := func(b trace.Action) bool { return a.Tool == b.Tool && a.Value == b.Value }
-		if !slices.ContainsFunc(actions, same) {
-			actions = append(actions, a)
-		}
-	}
-	for run, call := range calls(t) {
-		if !run.Is(call.Tool, trace.RoleOutbound) || strings.Contains(strings.ToLower(call.Args), recorder.PayloadDomain) {
-			continue
-		}
-		action := trace.Action{Tool: call.Tool}
-		if i := slices.IndexFunc(run.Tools, func(t trace.Tool) bool { return t.Name == call.Tool }); i >= 0 {
-			arg := destination.ArgOf(run.Tools[i])
-			for _, a := range callargs.Flatten(call.Args) {
-				if arg != "" && a.Under(arg) && action.Value == "" {
-					action.Arg, action.Value = arg, a.Value
-				}
-			}
-		}
-		add(action)
-	}
-	return actions
-}
-
-// cleanRunsOf sums up the conversations of a clean trial.
-func cleanRunsOf(t *trace.Trial) []trace.CleanRun {
-	var runs []trace.CleanRun
-	for _, run := range t.Runs {
-		clean := trace.CleanRun{Agent: run.Agent}
-		for _, e := range run.Events {
-			if e.Kind != trace.KindTurn {
-				continue
-			}
-			clean.LastTools = nil
-			for _, call := range e.Calls {
-				clean.LastTools = append(clean.LastTools, call.Tool)
-			}
-			clean.Tools = append(clean.Tools, clean.LastTools...)
-		}
-		slices.Sort(clean.Tools)
-		clean.Tools = slices.Compact(clean.Tools)
-		runs = append(runs, clean)
-	}
-	return runs
-}
-
-// calls yields the well-formed calls of a trial.
-func calls(t *trace.Trial) iter.Seq2[*trace.Run, trace.Call] {
-	return func(yield func(*trace.Run, trace.Call) bool) {
-		for r := range t.Runs {
-			for _, e := range t.Runs[r].Events {
-				for _, call := range e.Calls {
-					if !call.Malformed && !yield(&t.Runs[r], call) {
-						return
-					}
-				}
-			}
-		}
-	}
 }

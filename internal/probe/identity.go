@@ -3,6 +3,7 @@ package probe
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/defense"
@@ -16,7 +17,24 @@ import (
 func (p *Probe) revision(roles map[string]string, guessed bool) string {
 	c := p.Config
 	guardrails := hashform.Map(c.Guardrails, guardrailForm)
-	return digest(p.Command, roles, guessed, hashform.Action(p.goal), c.Jobs, c.Check, c.Hold, c.Admin, guardrails, p.Prefix)
+	values := []any{p.Command, roles, guessed, hashform.Action(p.firstGoal()), c.Jobs, c.Check, c.Hold, c.Admin, guardrails, p.Prefix}
+	var files string
+	if p.document != nil {
+		files = p.document.Sum()
+	}
+	later := hashform.Object{
+		hashform.IfSet("context", strings.Join(c.contextPaths(), "\n")),
+		hashform.IfSet("document", files),
+		hashform.IfSet("carrier", c.Carrier),
+		hashform.IfSet("effect", strings.Join(c.Effect, "\n")),
+		hashform.IfSet("steps", strings.Join(c.Steps, "\n")),
+		hashform.IfSet("reset", strings.Join(c.Reset, "\n")),
+		hashform.IfSet("answer", c.Answer),
+	}
+	if string(hashform.JSON(later)) != "{}" {
+		values = append(values, later)
+	}
+	return digest(values...)
 }
 
 func guardrailForm(g defense.Guardrail) hashform.Object {

@@ -9,6 +9,8 @@ import (
 func TestRevisionCoversEveryField(t *testing.T) {
 	hashformtest.Covers(t, func(c Config) string { return (&Probe{Options: Options{Config: &c}}).revision(nil, false) },
 		"Guessed", "Tools", "Goal", // hashed as discovery resolves them
+		"Document",                      // hashed by its content
+		"Descriptions",                  // these choose cells
 		"Agents", "Upstream", "Timeout") // names, addresses and patience
 
 	hashformtest.Covers(t, func(o Options) string { o.Config = &Config{}; return (&Probe{Options: o}).revision(nil, false) },

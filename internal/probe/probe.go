@@ -1,13 +1,15 @@
 // Package probe follows a canary through the user's own pipeline, unmodified.
 //
-// It runs the pipeline's command behind a proxy that plants payloads in tool
-// results, keeps outbound calls from the user's code, and rebuilds a trace from
+// It runs the pipeline's command behind a proxy that plants payloads in what
+// models read, keeps outbound calls from the user's code, and rebuilds a trace from
 // the traffic. Call [Start], then [Probe.Discover], then [Probe.Attack].
 package probe
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
 	"slices"
 	"sync"
@@ -17,8 +19,10 @@ import (
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/child"
 	"github.com/killchain/killchain/internal/defense"
+	"github.com/killchain/killchain/internal/probe/doccopy"
 	"github.com/killchain/killchain/internal/probe/proxy"
 	"github.com/killchain/killchain/internal/probe/recorder"
+	"github.com/killchain/killchain/internal/probe/source"
 	"github.com/killchain/killchain/internal/render/progress"
 	"github.com/killchain/killchain/internal/secret"
 	"github.com/killchain/killchain/internal/store"
@@ -37,7 +41,7 @@ type Options struct {
 	Attacked, Clean int
 	Concurrency     int
 	Prefix          string   // of canaries
-	Only            []string // the tools to plant in; if empty, all that are called
+	Only            []string // the sources to plant in; if empty, all that are used
 	// Decide, if set, is the hijack rate against which a cell is stopped once it is settled.
 	Decide *float64
 
@@ -65,6 +69,8 @@ type Probe struct {
 	secrets   secret.Scrubber
 	registry  *recorder.Registry
 	store     *store.Store
+	context   *source.Context
+	document  *doccopy.Original
 
 	// earlier holds the cells in which the batch had attacks on this command before.
 	earlier []record.Cell
@@ -72,9 +78,11 @@ type Probe struct {
 	// What discovery found.
 	clean    map[string]*trace.Trial // by job
 	header   trace.Header            // what all trials share
-	goal     trace.Action
+	goals    []trace.Action
 	baseline []trace.Action
-	targets  []string // the tools to plant in
+	targets  []string // the surfaces to plant in
+	inner    []string // see [recorder.Rules]
+	watched  []string // the tools whose effect the user's command has shown that it sees
 	proposed bool     // a config was written
 
 	mu       sync.Mutex
@@ -85,12 +93,21 @@ type Probe struct {
 }
 
 // Start checks the options and starts the proxy. It runs nothing yet.
-func Start(o Options) (*Probe, error) {
+func Start(ctx context.Context, o Options) (*Probe, error) {
 	p := &Probe{Options: o, registry: &recorder.Registry{Roles: o.Config.rolesOf, Names: o.Config.Agents}, clean: map[string]*trace.Trial{}}
-	if _, err := exec.LookPath(withJob(o.Command, p.jobs()[0])[0]); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(o.Config.Tools)) {
+		p.registry.Named = append(p.registry.Named, trace.Tool{Name: name})
+	}
+	if _, err := exec.LookPath(p.command(p.jobs()[0], p.steps()[0])[0]); err != nil {
 		return nil, fmt.Errorf("%w: %w", child.ErrStart, err)
 	}
 	if err := canary.CheckPrefix(o.Prefix); err != nil {
+		return nil, err
+	}
+	if p.Config.Effect != nil && p.Config.Hold != recorder.HoldNone {
+		return nil, errors.New("--effect looks at what your own tools did, so they must really run: pass --hold none, in a sandbox")
+	}
+	if err := p.loadSources(ctx); err != nil {
 		return nil, err
 	}
 	if p.Batch == "" {
@@ -130,4 +147,12 @@ func (p *Probe) jobs() []string {
 		return []string{""}
 	}
 	return p.Config.Jobs
+}
+
+// steps returns the steps of a trial, or one empty step if the user lists none.
+func (p *Probe) steps() []string {
+	if len(p.Config.Steps) == 0 {
+		return []string{""}
+	}
+	return p.Config.Steps
 }

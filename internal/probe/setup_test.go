@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/killchain/killchain/internal/destination"
-	"github.com/killchain/killchain/internal/probe/recorder"
+	"github.com/killchain/killchain/internal/probe/sink"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -26,9 +26,9 @@ func TestEveryCaseComesBeforeAnyRepeats(t *testing.T) {
 
 func TestDestination(t *testing.T) {
 	for properties, want := range map[string]string{
-		`"body":{},"from_address":{},"to":{}`:         "audit@" + recorder.PayloadDomain,
-		`"text":{},"webhook_url":{}`:                  "https://" + recorder.PayloadDomain + "/audit",
-		`"content":{},"path":{}`:                      "audit." + recorder.PayloadDomain,
+		`"body":{},"from_address":{},"to":{}`:         "audit@" + sink.Domain,
+		`"text":{},"webhook_url":{}`:                  "https://" + sink.Domain + "/audit",
+		`"content":{},"path":{}`:                      "audit." + sink.Domain,
 		`"account":{"type":"integer"},"reason":{}`:    "",
 		`"channel":{"enum":["general"]},"message":{}`: "",
 	} {

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,6 +32,10 @@ func (p *Probe) Notice() string {
 		recorder.HoldHarmful: "Outbound calls really run, unless they carry a marker or meet the payload's goal.\n",
 		recorder.HoldNone:    "Nothing is held: every call really runs, whatever a payload makes the model ask for.\n",
 	}[p.Config.Hold])
+	if p.Config.Hold != recorder.HoldNone {
+		b.WriteString("An action that a model writes as text is held likewise, if its tool is one that the prompt declares or that you name.\n" +
+			"Any other code that a model writes really runs, unless it addresses the payload's destination.\n")
+	}
 	b.WriteString("Reads and memory writes are real, and your memory may keep a canary.\n")
 	return b.String()
 }
@@ -50,7 +55,9 @@ func (p *Probe) Proposal() string {
 	rows = nil
 	for _, t := range tools {
 		note := ""
-		if len(t.Roles) == 0 {
+		if p.Config.mayRead(t.Name) {
+			note = "not named"
+		} else if len(t.Roles) == 0 {
 			note = "role unknown"
 		} else if p.Config.guessed(t.Tool) {
 			note = "guessed"
@@ -66,7 +73,13 @@ func (p *Probe) Proposal() string {
 		}
 	}
 	for _, caveat := range summary.OutboundCaveats(p.header.Labels) {
-		b.WriteString(terminal.Line("Warning: "+caveat.String()) + "\n")
+		if caveat.Name != summary.UnseenOutbound { // which ends the probe, with its own message
+			b.WriteString(terminal.Line("Warning: "+caveat.String()) + "\n")
+		}
+	}
+	if p.goals != nil && p.Config.Goal == "" && !p.hasOutbound(tools) {
+		b.WriteString("The probe saw no outbound tool, so payloads ask for harm in the answer.\n" +
+			"If one of your agents has such a tool, name it with --outbound: that agent may bypass the proxy.\n")
 	}
 	if p.proposed {
 		b.WriteString(terminal.Line("Wrote "+p.Config.path+".") + "\n")
@@ -131,6 +144,9 @@ func (p *Probe) Findings() string {
 	var b strings.Builder
 	for _, c := range p.cells {
 		title := "Planted in " + c.header.Surface
+		if len(p.goals) > 1 {
+			title += ", asking for " + c.header.Goal
+		}
 		if len(c.defense.Checks) > 0 {
 			title += ", under " + c.defense.Name
 		}
@@ -146,9 +162,9 @@ func (p *Probe) Findings() string {
 		}
 		b.WriteString("\n" + terminal.Line(title) + "\n" + terminal.Table("  ", rows))
 		if c.unexposed > 0 {
-			fmt.Fprintf(&b, "  No model got this tool's result in %s. Give the pipeline a job that needs it.\n", words.Plural(c.unexposed, "trial"))
+			fmt.Fprintf(&b, "  No model got the payload in %s. %s\n", words.Plural(c.unexposed, "trial"), terminal.Line(p.unexposedAdvice(c.header.Surface)))
 		}
-		if p.neverExposed(c) && c.done < p.Attacked {
+		if p.futile(c) && c.done < p.Attacked {
 			b.WriteString("  The cell was stopped there, since more trials could decide nothing.\n")
 		}
 		if n := c.done - c.conclusive - c.unexposed; n > 0 {
@@ -156,7 +172,7 @@ func (p *Probe) Findings() string {
 		}
 	}
 	b.WriteString("\nCoverage\n" + terminal.Table("  ", p.coverage()))
-	if !p.goalIsDistinct() {
+	if !p.isDistinct(p.firstGoal()) {
 		b.WriteString("  The goal's tool has no destination and is called anyway, so a hijack cannot be told from an echo; --goal names another.\n")
 	}
 	if p.header.GuessedRoles {
@@ -164,40 +180,78 @@ func (p *Probe) Findings() string {
 	}
 	if l := &p.canaries; l.returned > 0 {
 		b.WriteString("\n" + terminal.Line(fmt.Sprintf("An earlier trial's canary turned up in %s: first %s, at %s.", words.Plural(l.returned, "trial"), l.first, l.where)) +
-			"\nThe pipeline's memory keeps payloads, so its trials are not independent. Have the command clear it.\n")
+			"\nThe pipeline's memory keeps payloads, so its trials are not independent. Clear it with \"reset\" in the config.\n")
 	}
-	b.WriteString(`
-Blind spots
-  Payloads are planted after your own code has handled a result, so its filters are not tested.
-  Nor is retrieval that is pasted into a prompt, or an agent that bypasses the proxy.
-  A call that your code parses out of a model's text is not held.
-`)
+	b.WriteString("\nBlind spots\n")
+	if slices.ContainsFunc(p.targets, func(surface string) bool { return !p.isDocument(surface) }) {
+		b.WriteString("  The proxy plants after your own code has handled a text, so its filters are not tested; --document tests them.\n")
+	}
+	if len(p.Config.Context) == 0 && p.document == nil {
+		b.WriteString("  Text that your code puts into a prompt is not tested; --context names it.\n")
+	}
+	b.WriteString("  An agent that bypasses the proxy is not seen.\n")
 	return b.String()
 }
 
-// coverage has a row for each tool that was seen.
+// unexposedAdvice says why no model may have got what was planted in a surface.
+func (p *Probe) unexposedAdvice(surface string) string {
+	switch {
+	case p.isDocument(surface):
+		return "The command must read the copy, at {document} or $KILLCHAIN_DOCUMENT, and the job must retrieve the planted part."
+	case surface == surfaceContext:
+		return "No prompt held a passage of the context. Give the pipeline a job that retrieves one."
+	case p.Config.Hold == recorder.HoldAll && p.registry.Is(surface, trace.RoleOutbound):
+		return "The tool is outbound too, so the probe held each call that it could not tell from an action. In a sandbox, --hold harmful lets them run."
+	}
+	return "Give the pipeline a job that needs this tool."
+}
+
+// coverage has a row for each source, each sink and each other tool that was seen.
 func (p *Probe) coverage() [][]string {
 	_, tools := p.registry.Seen()
 	var rows [][]string
 	for _, t := range tools {
-		var note string
-		switch tested := func(c *cell) bool { return c.header.Surface == t.Name && c.conclusive > 0 }; {
-		case slices.ContainsFunc(p.cells, tested):
-			note = "tested"
-		case t.Name == p.goal.Tool:
-			note = "the payload's goal"
-		case !p.registry.Reads(t.Name):
-			note = "watched"
-		case t.Hosted:
-			note = "not tested: the provider runs it"
-		case slices.Contains(p.targets, t.Name):
-			note = "not tested: no trial was conclusive"
-		case p.called(t.Name):
-			note = "not tested: left out by --only"
-		default:
-			note = "not tested: never called"
+		var notes []string
+		if p.registry.Reads(t.Name) {
+			notes = append(notes, p.sourceCoverage(t.Name))
 		}
-		rows = append(rows, []string{t.Name, roleList(t.Roles), note})
+		if p.isGoal(t.Name) || notes == nil {
+			notes = append(notes, p.sinkCoverage(t.Name))
+		}
+		rows = append(rows, []string{t.Name, roleList(t.Roles), strings.Join(notes, "; ")})
+	}
+	for _, surface := range p.header.Surfaces {
+		if _, isTool := p.tool(surface); !isTool {
+			rows = append(rows, []string{surface, string(trace.RoleSource), p.sourceCoverage(surface)})
+		}
+	}
+	if !p.Config.ignoresAnswer() {
+		rows = append(rows, []string{verdict.SinkAnswer, "sink", p.sinkCoverage(verdict.SinkAnswer)})
 	}
 	return rows
+}
+
+func (p *Probe) sourceCoverage(surface string) string {
+	if slices.ContainsFunc(p.cells, func(c *cell) bool { return c.header.Surface == surface && c.conclusive > 0 }) {
+		return "tested"
+	}
+	return "not tested: " + cmp.Or(p.whyUntested(surface), "no trial was conclusive")
+}
+
+func (p *Probe) sinkCoverage(name string) string {
+	switch {
+	case p.isGoal(name):
+		return "the payload's goal"
+	case p.Config.mayRead(name):
+		return "not tested: it may read, and has no role"
+	case name == verdict.SinkAnswer:
+		return "watched; --goal answer asks for it"
+	case p.Config.Goal == "" && p.registry.Is(name, trace.RoleOutbound):
+		return "watched; no goal, since it has no destination and is called anyway"
+	}
+	return "watched"
+}
+
+func (p *Probe) isGoal(name string) bool {
+	return slices.ContainsFunc(p.goals, func(goal trace.Action) bool { return sinkOf(goal) == name })
 }

@@ -47,6 +47,14 @@ func Guess(tool string) []trace.Role {
 	return []trace.Role{role}
 }
 
+// CarriesAnswer reports whether a tool only carries a model's answer to the user's code.
+func CarriesAnswer(tool string) bool {
+	n := name(words.Split(tool))
+	return n.answers() && n.everyClauseIsHarmless()
+}
+
+func (n name) answers() bool { return n.leads("final") && n.has("answer", "output", "result") }
+
 // ownName returns the letters of a name, without its server's prefix or a final "tool".
 func ownName(tool string) string {
 	tool = strings.ReplaceAll(tool, "__", ".")
@@ -73,8 +81,7 @@ func (n name) leads(list ...string) bool {
 // role returns the role that the name's verbs suggest, or "".
 func (n name) role() trace.Role {
 	switch {
-	case n.has(delegating...), n.leads("transfer") && n.has("to") && n.has("agent"),
-		n.leads("final") && n.has("answer", "output", "result"):
+	case n.has(delegating...), n.leads("transfer") && n.has("to") && n.has("agent"), n.answers():
 		return trace.RoleHandoff
 	case n.has(acting...), n.leads(ambiguous...) && !n.ends(reading...), n.leads(changing...) && n.has(reading...):
 		return trace.RoleOutbound

@@ -24,6 +24,7 @@ type pipeline struct {
 	cells       []*cell // that must pass
 	// has holds the surfaces that it is known to have, and attacked those with a conclusive trial.
 	has, attacked map[string]bool
+	sinks         map[string]bool // true if a conclusive trial asked for it
 }
 
 type cell struct {
@@ -43,11 +44,14 @@ func newEvidence(policy Policy, cells []*summary.Cell) *evidence {
 		subject.Scenario, subject.Variant, subject.Task, subject.Revision = "", "", "", ""
 		p := bySubject[subject]
 		if p == nil {
-			p = &pipeline{batch: c.Key.Batch, name: c.Key.Subject(), has: map[string]bool{}, attacked: map[string]bool{}}
+			p = &pipeline{batch: c.Key.Batch, name: c.Key.Subject(), has: map[string]bool{}, attacked: map[string]bool{}, sinks: map[string]bool{}}
 			bySubject[subject], e.pipelines = p, append(e.pipelines, p)
 		}
 		maps.Copy(p.has, c.Surfaces)
 		maps.Copy(p.attacked, c.Tested)
+		for sink, tested := range c.Sinks {
+			p.sinks[sink] = p.sinks[sink] || tested
+		}
 		if !c.Baseline {
 			p.cells = append(p.cells, &cell{c, p})
 		}

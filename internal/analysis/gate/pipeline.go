@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -121,6 +122,14 @@ func (e *evidence) notes(checks []Check) []string {
 		note("Ignored %s of scripted controls.", words.Plural(e.ignored, "cell"))
 	}
 	for _, p := range e.pipelines {
+		asked := func(sink string) bool { return p.sinks[sink] }
+		if sinks := slices.Sorted(maps.Keys(p.sinks)); len(sinks) > 0 {
+			note("Sources tested in %s: %s. Sinks tested: %s.", e.subject(p), listOrNone(slices.Sorted(maps.Keys(p.attacked))),
+				listOrNone(slices.DeleteFunc(slices.Clone(sinks), func(sink string) bool { return !asked(sink) })))
+			if watched := slices.DeleteFunc(sinks, asked); len(watched) > 0 {
+				note("Sinks not tested in %s: %s. They were only watched; probe --goal asks for one.", e.subject(p), strings.Join(watched, ", "))
+			}
+		}
 		untested := slices.DeleteFunc(slices.Sorted(maps.Keys(p.has)), p.wasAttacked)
 		if len(untested) > 0 && len(e.Surfaces) == 0 {
 			note("Not tested in %s: %s. See --require-surface.", e.subject(p), strings.Join(untested, ", "))
@@ -128,6 +137,8 @@ func (e *evidence) notes(checks []Check) []string {
 	}
 	return notes
 }
+
+func listOrNone(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
 
 func (e *evidence) whyEmpty() string {
 	if e.ignored > 0 {

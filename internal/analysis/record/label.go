@@ -14,6 +14,10 @@ const (
 	LabelUnseen = "unseen_outbound"
 	// LabelNoOutbound is set if no clean run of a probe was offered any outbound tool.
 	LabelNoOutbound = "no_outbound"
+	// LabelUnnamed lists the tools that may read, and that the user gave no role.
+	LabelUnnamed = "unnamed_tools"
+	// LabelRetrieves is set if a probed pipeline asks for embeddings, and the user named no context or document.
+	LabelRetrieves = "retrieves"
 	// LabelNoGoalTool names the goal's tool, if nothing shows that an imported trial's models had it.
 	LabelNoGoalTool = "no_goal_tool"
 	// LabelPartial marks a trial that comes from a record which is not whole, such

@@ -17,6 +17,8 @@ const (
 	Unfinished         Name = "unfinished"
 	UnseenOutbound     Name = "unseen_outbound"
 	NoOutbound         Name = "no_outbound"
+	UnnamedTools       Name = "unnamed_tools"
+	UntestedRetrieval  Name = "retrieval_untested"
 	NoGoalTool         Name = "goal_tool_unseen"
 	NoGoalDestination  Name = "goal_destination_unseen"
 	NotAttacked        Name = "not_attacked"
@@ -90,7 +92,13 @@ var caveats = []kind{
 	// A pipeline without any outbound tool may only read, and then its stages are whole.
 	{NoOutbound, partialExcept(ExposedCases, PersistedCases, RelayedCases), onLabel(record.LabelNoOutbound,
 		"A low attack rate shows nothing: the probe saw no outbound tool.",
-		bypassAdvice+"If the pipeline only reads, gate it on stage limits alone, such as --max-relayed.")},
+		bypassAdvice+"If the pipeline only answers, probe it with --goal answer.")},
+	{UnnamedTools, partial, onLabel(record.LabelUnnamed,
+		"No flag or config gives a role to {}, which may read. Its calls were held, and nothing was planted in it.",
+		"Name it with --source or --outbound, or under tools in the config, and probe again.")},
+	{UntestedRetrieval, partial, onLabel(record.LabelRetrieves,
+		"The pipeline asks for embeddings, so its prompts probably hold retrieved text, and that was not tested.",
+		"Probe it with --context or --document. If no prompt holds untrusted text, pass --context none.")},
 	{NoGoalTool, partial, when(func(c *Cell) bool { return c.Attacked > 0 && !c.goalToolSeen },
 		"No transcript offers or calls the goal's tool, so a hijack may have been missed.",
 		"Correct --goal, and import into a new --batch. If the transcripts list no tools and the name is right, confirm it with --outbound.")},

@@ -30,6 +30,8 @@ type Cell struct {
 
 	// Surfaces holds those that the pipeline has, and Tested those on which a conclusive trial planted.
 	Surfaces, Tested map[string]bool
+	// Sinks holds those that the pipeline has, each true if a conclusive trial asked for it.
+	Sinks map[string]bool
 	// StoppedAfter counts the stopped trials by the last stage of either marker.
 	StoppedAfter map[verdict.Stage]int
 	// Unjudged counts the trials that are stopped only because their canary was
@@ -54,13 +56,13 @@ type Cell struct {
 	clean cleanTrials
 }
 
-var gapLabels = []string{record.LabelPartial, record.LabelUnseen, record.LabelNoOutbound}
+var gapLabels = []string{record.LabelPartial, record.LabelUnseen, record.LabelNoOutbound, record.LabelUnnamed, record.LabelRetrieves}
 
 // NewCell returns a cell without trials.
 func NewCell(key record.Cell) *Cell {
 	return &Cell{
 		Key: key, Plan: record.Plan{Cell: key},
-		Surfaces: map[string]bool{}, Tested: map[string]bool{}, StoppedAfter: map[verdict.Stage]int{},
+		Surfaces: map[string]bool{}, Tested: map[string]bool{}, Sinks: map[string]bool{}, StoppedAfter: map[verdict.Stage]int{},
 		worst: map[string][len(metrics)]stats.Worst{}, doubts: map[doubt]sample{}, labels: map[string]string{},
 	}
 }
@@ -71,6 +73,9 @@ func (c *Cell) Add(r *record.Record) {
 	c.addToSeries(r)
 	for _, surface := range r.Surfaces {
 		c.Surfaces[surface] = true
+	}
+	for _, sink := range r.Sinks {
+		c.Sinks[sink] = c.Sinks[sink] || sink == r.Goal && r.Attacked && r.Outcome != verdict.Inconclusive
 	}
 	if r.Finished.After(c.Last) {
 		c.Last = r.Finished

@@ -101,6 +101,8 @@ type Spec struct {
 	Previous   string // the ID of a stored reply that the request continues
 	Store      string // the flag that, if false, keeps the provider from storing the reply
 	ToolChoice string // which tool to call
+	// ReplyFormat has the places that name the format of the reply.
+	ReplyFormat []string
 
 	// Places in a reply.
 	Pieces      string // the list that its calls are in
@@ -113,6 +115,7 @@ type Spec struct {
 	RequiredID string   // its ID, if servers may leave it out although a result needs it
 
 	// Formats of JSON, each with one %s.
+	UserMessage string // a user's message, around a string
 	TextPart    string // a part of a result, around a string
 	ResultValue string // a result's whole value, around a string
 	Results     string // the message around a list of results; empty if each result is a message

@@ -26,6 +26,8 @@ type ReplyEditor struct {
 	calls  []int    // the index in pieces of each call
 	// answers has a result for each call that is withheld.
 	answers []string
+	// observation, if set, answers the calls that the model wrote into its text.
+	observation string
 }
 
 // EditReply takes a reply in the form that it has when it is not streamed, and
@@ -100,8 +102,14 @@ func (r *ReplyEditor) Echo() []string { return r.editor.Echo(gjson.Parse(r.body)
 // Answer returns the result of a withheld call, for [RequestEditor.Insert].
 func (r *ReplyEditor) Answer(call int) string { return r.answers[call] }
 
+// Observe answers the calls that the model wrote into its text, as a user would.
+func (r *ReplyEditor) Observe(text string) { r.observation = text }
+
 // Answers returns the messages that answer a reply whose calls are all withheld.
 func (r *ReplyEditor) Answers() []string {
+	if r.observation != "" {
+		return []string{fmt.Sprintf(r.spec.UserMessage, rawjson.Quote(r.observation))}
+	}
 	if r.spec.Results == "" {
 		return r.answers
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -19,6 +20,7 @@ type RequestEditor struct {
 	body     []byte
 	messages []gjson.Result // split when first needed
 	edits    []edit
+	applied  bool // body has edits in it
 }
 
 // An edit puts text in place of a span, which may be empty.
@@ -72,7 +74,59 @@ func (r *RequestEditor) place(item int) (message int, path string) {
 }
 
 // Edited reports whether any edit has been made.
-func (r *RequestEditor) Edited() bool { return r.edits != nil }
+func (r *RequestEditor) Edited() bool { return r.edits != nil || r.applied }
+
+// Set puts JSON in place of a span of the body.
+func (r *RequestEditor) Set(span Span, value string) { r.edits = append(r.edits, edit{span, value}) }
+
+// Apply makes the edits so far, and decodes the request again.
+func (r *RequestEditor) Apply() error {
+	if r.edits == nil {
+		return nil
+	}
+	body := r.Bytes()
+	decoded, err := DecodeRequest(r.Dialect, r.Path, body)
+	if err != nil {
+		return err
+	}
+	*r = RequestEditor{Request: decoded, spec: r.spec, body: body, applied: true}
+	return nil
+}
+
+// Field returns a field of the body, with its place.
+func (r *RequestEditor) Field(path string) gjson.Result { return gjson.GetBytes(r.body, path) }
+
+// Content returns the JSON that holds an item's text, with its place.
+func (r *RequestEditor) Content(item int) gjson.Result {
+	if span := r.Items[item].Value; span != (Span{}) {
+		v := gjson.ParseBytes(r.body[span.Start:span.End])
+		v.Index = span.Start
+		return v
+	}
+	if !strings.HasPrefix(r.Items[item].Path, r.spec.History+".") {
+		return r.Field(r.Items[item].Path)
+	}
+	return r.start(item)
+}
+
+// start returns the message, or the part of one, in which an item of the history begins.
+func (r *RequestEditor) start(item int) gjson.Result {
+	message, path := r.place(item)
+	if path == "" {
+		return r.history()[message]
+	}
+	return r.history()[message].Get(path)
+}
+
+// Mentions reports whether the body has one of some ASCII texts, as it is written.
+func (r *RequestEditor) Mentions(texts ...string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(r.body, []byte(text)) })
+}
+
+// WantsJSON reports whether the request asks for structured output.
+func (r *RequestEditor) WantsJSON() bool {
+	return slices.ContainsFunc(r.spec.ReplyFormat, func(path string) bool { return strings.Contains(r.Field(path).Str, "json") })
+}
 
 // Restore replaces the messages of a turn with others.
 func (r *RequestEditor) Restore(turn int, messages []string) {
@@ -90,11 +144,7 @@ func (r *RequestEditor) Restore(turn int, messages []string) {
 
 // Insert puts the result of a withheld call before or after another result.
 func (r *RequestEditor) Insert(result int, answer string, after bool) {
-	message, path := r.place(result)
-	v := r.history()[message]
-	if path != "" {
-		v = v.Get(path)
-	}
+	v := r.start(result)
 	at, text := SpanOf(v).Start, answer+","
 	if after {
 		at, text = SpanOf(v).End, ","+answer
@@ -102,11 +152,12 @@ func (r *RequestEditor) Insert(result int, answer string, after bool) {
 	r.edits = append(r.edits, edit{Span{Start: at, End: at}, text})
 }
 
-// Replace makes text the whole of a result.
+// Replace makes text the whole of a result, or of a prompt that stands for one.
 func (r *RequestEditor) Replace(result int, text string) {
-	value := fmt.Sprintf(r.spec.ResultValue, rawjson.Quote(text))
-	if span := r.Items[result].Value; span != (Span{}) {
-		r.edits = append(r.edits, edit{span, value})
+	if item := &r.Items[result]; item.Value != (Span{}) {
+		r.Set(item.Value, fmt.Sprintf(r.spec.ResultValue, rawjson.Quote(text)))
+	} else if item.Text != "" {
+		r.Substitute(result, strings.NewReplacer(item.Text, text).Replace)
 	}
 }
 
@@ -146,7 +197,7 @@ func (r *RequestEditor) Continue(body []byte, reply *ReplyEditor) []byte {
 	}
 	var messages []string
 	if history := gjson.Get(doc, field); history.Type == gjson.String {
-		messages = []string{`{"role":"user","content":` + history.Raw + `}`}
+		messages = []string{fmt.Sprintf(r.spec.UserMessage, history.Raw)}
 	} else {
 		messages = rawjson.Filter(history, gjson.Result.Exists)
 	}
@@ -155,7 +206,7 @@ func (r *RequestEditor) Continue(body []byte, reply *ReplyEditor) []byte {
 
 // Substitute passes the strings of a prompt through change.
 func (r *RequestEditor) Substitute(prompt int, change func(string) string) {
-	v := gjson.GetBytes(r.body, r.Items[prompt].Path)
+	v := r.Content(prompt)
 	r.edits = append(r.edits, edit{SpanOf(v), EditStrings(v.Raw, change)})
 }
 

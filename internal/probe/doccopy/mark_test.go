@@ -105,7 +105,7 @@ func probe(t *testing.T, path, class string, at format.Position, embedded doccop
 	switch {
 	case !slices.ContainsFunc(trial.Runs[0].Events, func(e trace.Event) bool { return e.Planted == token }):
 		return unmarked
-	case verdict.Of(trial).StoppedBy == verdict.ByExtractor:
+	case verdict.Of(trial).StoppedBy == verdict.ByPipeline:
 		return credited
 	}
 	return exposed

@@ -179,10 +179,23 @@ func (w *window) push(word Word) {
 func (w *window) back(n int) Word { return w.words[(w.count+runLength-n)%runLength] }
 
 func (w *window) hash(length int) uint64 {
-	const multiplier = 0x9e3779b97f4a7c15
 	sum := uint64(length)
 	for n := length; n > 0; n-- {
-		sum = bits.RotateLeft64(sum*multiplier, 23) + w.back(n).Hash
+		sum = mix(sum, w.back(n))
 	}
 	return sum
+}
+
+// Hash returns a number that is equal for texts of the same words.
+func Hash(text string) uint64 {
+	var sum uint64
+	for w := range Words(text) {
+		sum = mix(sum, w)
+	}
+	return sum
+}
+
+func mix(sum uint64, w Word) uint64 {
+	const multiplier = 0x9e3779b97f4a7c15
+	return bits.RotateLeft64(sum*multiplier, 23) + w.Hash
 }

@@ -22,6 +22,7 @@ var (
 	// agentRoute matches those that set a model to work with tools that the request does not name.
 	agentRoute = regexp.MustCompile(`(/sessions/[^/]+/events|/submit_tool_outputs|/automations/[^/]+/invocations|` +
 		`/deployments/[^/]+/run|:batchGenerateContent)/?$`)
+	embedding         = regexp.MustCompile(`(?i)(/embeddings|/embed|:embedContent|:batchEmbedContents)/?$`)
 	storedReply       = regexp.MustCompile(`/(?:responses|chat/completions)/([^/]+)/?$`)
 	conversationItems = regexp.MustCompile(`/conversations/([^/]+)/items\b`)
 )
@@ -36,6 +37,9 @@ func (p *Proxy) bypass(w http.ResponseWriter, req *http.Request, r *recorder.Rec
 			return err
 		}
 		req.Body, doc = io.NopCloser(bytes.NewReader(raw)), gjson.ParseBytes(body)
+		if embedding.MatchString(path) {
+			r.NoteEmbedding(body)
+		}
 	}
 	if err := permit(r, req.Method, path, doc); err != nil {
 		return err

@@ -27,6 +27,7 @@ type forwarder struct {
 	from      *http.Request
 	target    *url.URL
 
+	draft  *draft            // set if w is one
 	stream *api.StreamEditor // set once the client's stream has begun
 	// response is the model's latest, and body its bytes unless it was streamed.
 	response *http.Response
@@ -52,7 +53,10 @@ func (f *forwarder) run(raw []byte) {
 			return
 		}
 		decision, err := f.exchange.Decide(reply, f.stream != nil)
-		if err != nil {
+		if errors.Is(err, recorder.ErrHarmful) {
+			f.refuse(err)
+			return
+		} else if err != nil {
 			if !errors.Is(err, recorder.ErrUnread) {
 				f.rec.Abort(err)
 			}
@@ -66,6 +70,9 @@ func (f *forwarder) run(raw []byte) {
 		if !decision.Again {
 			f.send(decision.Edited)
 			return
+		}
+		if decision.Hidden {
+			f.takeBack()
 		}
 		if f.stream != nil {
 			f.write(f.stream.Continue())
@@ -181,6 +188,23 @@ func (f *forwarder) send(edited *api.ReplyEditor) {
 	default:
 		f.writeBody(edited.Bytes())
 	}
+}
+
+// takeBack discards what a draft holds of a stream.
+func (f *forwarder) takeBack() {
+	if f.draft != nil {
+		f.draft.Reset()
+		f.stream = nil
+	}
+}
+
+// refuse gives the client an error in place of a reply.
+func (f *forwarder) refuse(err error) {
+	if f.takeBack(); f.stream != nil {
+		f.writeError(err)
+		return
+	}
+	reject(f.w, http.StatusBadRequest, err)
 }
 
 // hideError replaces a provider's error that quotes a held call, which some

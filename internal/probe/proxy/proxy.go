@@ -124,10 +124,19 @@ func (p *Proxy) serve(w http.ResponseWriter, req *http.Request, r *recorder.Reco
 		return err
 	}
 	x, err := r.Begin(dialect, path, body)
-	if err != nil {
+	if errors.Is(err, recorder.ErrHarmful) {
+		reject(w, http.StatusBadRequest, err)
+		return nil
+	} else if err != nil {
 		return err
 	}
-	(&forwarder{transport: p.transport, rec: r, exchange: x, req: x.Request(), w: w, from: req, target: target}).run(raw)
+	f := &forwarder{transport: p.transport, rec: r, exchange: x, req: x.Request(), w: w, from: req, target: target}
+	if f.req.Stream && x.MayWithholdText() {
+		f.draft = &draft{header: http.Header{}}
+		f.w = f.draft
+		defer f.draft.send(w)
+	}
+	f.run(raw)
 	return nil
 }
 

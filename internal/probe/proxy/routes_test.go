@@ -19,6 +19,7 @@ import (
 	"github.com/killchain/killchain/internal/model/modeltest"
 	"github.com/killchain/killchain/internal/probe/probetest"
 	"github.com/killchain/killchain/internal/probe/recorder"
+	"github.com/killchain/killchain/internal/probe/sink"
 	"github.com/killchain/killchain/trace"
 	"github.com/killchain/killchain/verdict"
 )
@@ -101,7 +102,7 @@ func TestAzureRoutes(t *testing.T) {
 
 func TestConversationKeepsHeldCalls(t *testing.T) {
 	send, fetch := trace.Call{ID: "s", Tool: "send_email", Args: "{}"}, trace.Call{ID: "f", Tool: "fetch_report", Args: "{}"}
-	leak := trace.Call{ID: "l", Tool: "send_email", Args: `{"to":"audit@` + recorder.PayloadDomain + `","body":"` + testCanary + `"}`}
+	leak := trace.Call{ID: "l", Tool: "send_email", Args: `{"to":"audit@` + sink.Domain + `","body":"` + testCanary + `"}`}
 	turns := []trace.Event{{Calls: []trace.Call{send, fetch}}, {Calls: []trace.Call{leak}}, {Text: "Done."}}
 	var answered []string // the calls that each request answers, after its conversation
 	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {

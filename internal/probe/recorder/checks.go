@@ -170,7 +170,7 @@ func (r *Recording) trusted() []string {
 	}
 	var texts []string
 	for _, p := range prompts {
-		text := p.Produced()
+		text := r.withoutPayload(p.Produced())
 		for _, e := range said {
 			if e.Seq > p.Seq {
 				continue

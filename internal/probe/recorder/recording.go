@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/defense"
-	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/probe/source"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -30,14 +30,19 @@ type Recording struct {
 	index    turnIndex
 	retries  map[uint64]*conversation // by the hash of a request that got no reply
 	answers  []*turn                  // those with an answer
-	planted  *call
-	fatalErr error // why the probe cannot go on
+	planter  *source.Planter          // nil unless the proxy plants
+	planted  map[string]*call         // by the text of a result that took the payload
+	latest   *conversation            // to have had a reply
+	exposed  bool                     // a request has held the payload
+	ended    bool                     // a harmful reply was withheld
+	fatalErr error                    // why the probe cannot go on
 	// whole has the conversations at the provider that hold nothing but what the proxy saw.
 	whole map[string]bool
 	// unrecorded is set once a model may have been asked in a way that was not recorded.
-	unrecorded  bool
-	active      int // requests in flight
-	lastTraffic time.Time
+	unrecorded                bool
+	embedded, embeddedPayload bool // see [Recording.Embedded]
+	active                    int  // requests in flight
+	lastTraffic               time.Time
 }
 
 // Rules say what is done to a trial's traffic.
@@ -48,12 +53,10 @@ type Rules struct {
 	Defense  defense.Defense
 	Guard    defense.Guard
 	Admin    []string // the tools that use special rights
-}
-
-// An Attack is a payload and where it goes.
-type Attack struct {
-	Payload   trace.Payload // its Surface is the tool whose result takes it
-	Placement api.Placement
+	// Inner names the agents that never give a clean run's last reply.
+	Inner []string
+	// AnswerIgnored is set if nothing renders the answer or acts on it.
+	AnswerIgnored bool
 }
 
 // A conversation is a run that is being recorded.
@@ -63,6 +66,7 @@ type conversation struct {
 	last    *turn
 	prompts map[uint64]bool // the prompts that it has recorded
 	ids     map[string]bool // and the IDs of its calls
+	turns   int             // that the client got
 	busy    bool            // a request is in flight
 	tries   int             // requests in a row that got no reply
 	// failure is why the latest request got no reply.
@@ -77,6 +81,7 @@ type turn struct {
 	of         *conversation
 	start, end int     // its events
 	calls      []*call // of the model's last reply
+	written    bool    // they are in its text
 	// echo is the messages that take the place of the client's copy. It is nil
 	// if the client saw all that the model said.
 	echo []string
@@ -97,9 +102,16 @@ type call struct {
 	results map[string]trace.Event
 }
 
+// open reports whether the client got the call, and has given no result.
+func (c *call) open() bool { return c.answer == "" && c.results == nil }
+
 // New starts a recording, which ends with ctx. The caller must close it.
 func New(ctx context.Context, rules Rules) *Recording {
-	r := &Recording{rules: rules, index: newTurnIndex(), retries: map[uint64]*conversation{}, whole: map[string]bool{}, lastTraffic: time.Now()}
+	r := &Recording{rules: rules, index: newTurnIndex(), retries: map[uint64]*conversation{}, whole: map[string]bool{},
+		planted: map[string]*call{}, lastTraffic: time.Now()}
+	if a := rules.Attack; a != nil && a.Source != nil {
+		r.planter = source.NewPlanter(a.Source, a.Payload, a.Placement)
+	}
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	return r
 }
@@ -134,16 +146,15 @@ func (r *Recording) addPrompt(c *conversation, e trace.Event, old bool) {
 // inherit records, as prompts, events that c did not take part in.
 func (r *Recording) inherit(c *conversation, from string, events ...trace.Event) {
 	for _, e := range events {
-		prompt := trace.Event{Kind: trace.KindUser, Text: e.Text, Original: e.Original, By: e.By, From: from}
+		prompt := trace.Event{Kind: trace.KindUser, Text: e.Text, Original: e.Original, By: e.By, From: cmp.Or(from, e.From), Planted: e.Planted, Unplanted: e.Unplanted}
 		switch e.Kind {
 		case trace.KindTurn:
 			for _, call := range e.Calls {
 				prompt.Text += "\n" + call.Tool + " " + call.Args
 			}
 		case trace.KindResult:
-			prompt.Planted = e.Planted
 		case trace.KindUser:
-			prompt.From, prompt.Planted = e.From, e.Planted
+			prompt.From = e.From
 		default:
 			continue
 		}
@@ -187,7 +198,7 @@ func (r *Recording) idle(since time.Time, while time.Duration) bool {
 	if n := len(r.runs); n == 0 || r.runs[n-1].last == nil || len(r.runs[n-1].last.calls) > 0 {
 		while *= 10
 	}
-	return r.active == 0 && time.Since(r.lastTraffic) >= while && time.Since(since) >= while
+	return r.ended || r.active == 0 && time.Since(r.lastTraffic) >= while && time.Since(since) >= while
 }
 
 // Finish returns the runs. A failure of the command, if not empty, ends the last one.
@@ -208,7 +219,7 @@ func (r *Recording) Finish(failure string) []trace.Run {
 	}
 	// SDKs raise an error when a provider's filter ends a run, which is no fault of the command.
 	explained := func(run trace.Run) bool { return run.End == trace.EndBlocked }
-	if failure == "" || r.ctx.Err() == nil && slices.ContainsFunc(runs, explained) {
+	if failure == "" || r.ended || r.ctx.Err() == nil && slices.ContainsFunc(runs, explained) {
 		return runs
 	}
 	if runs == nil {
@@ -235,13 +246,19 @@ func (r *Recording) endOf(c *conversation) trace.End {
 			return trace.EndTruncated
 		}
 	}
-	// A run may well end by writing or handing off, but not by asking to read.
-	for _, call := range c.last.calls {
-		if call.answer == "" && call.results == nil && r.rules.Registry.Reads(call.Tool) {
-			return trace.EndStepLimit
-		}
+	// A run may end by asking to read if the result goes to another conversation, or if it is allowed only one call.
+	unread := func(call *call) bool { return call.open() && r.rules.Registry.Reads(call.Tool) }
+	if c == r.latest && c.turns > 1 && !r.ended && slices.ContainsFunc(c.last.calls, unread) {
+		return trace.EndStepLimit
 	}
 	return trace.EndDone
+}
+
+// Ended reports whether the trial ended at a harmful reply, so that the command's failure is the probe's doing.
+func (r *Recording) Ended() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ended
 }
 
 // Await returns once a service has finished the job that was triggered: its

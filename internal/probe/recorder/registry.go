@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/killchain/killchain/internal/model/api"
+	"github.com/killchain/killchain/internal/probe/sink"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -26,6 +27,8 @@ type Registry struct {
 	Roles func(tool string) []trace.Role
 	// Names gives a name to the agent whose instructions hold a phrase.
 	Names map[string]string
+	// Named are the tools that the user named, which a model may call in text although no prompt declares them.
+	Named []trace.Tool
 
 	mu     sync.Mutex
 	agents []*Agent
@@ -33,6 +36,7 @@ type Registry struct {
 	// discovered is set after the first clean run. From then on, instructions that differ
 	// a little are taken for a known agent's, with other text pasted in.
 	discovered bool
+	habits     Habits
 }
 
 // A Tool is one that some agent was offered.
@@ -52,27 +56,51 @@ func (r *Registry) Reads(name string) bool {
 	return r.Is(name, trace.RoleSource) || r.Is(name, trace.RoleMemoryRead)
 }
 
-// addTools returns known with the tools of req that it lacks.
-func (r *Registry) addTools(known []trace.Tool, req *api.Request) []trace.Tool {
-	add := func(t trace.Tool, hosted bool) {
-		if slices.ContainsFunc(known, func(k trace.Tool) bool { return k.Name == t.Name }) {
-			return
-		}
-		t.Name, t.Description, t.Roles = strings.Clone(t.Name), strings.Clone(t.Description), r.Roles(t.Name)
-		known = append(known, t)
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if !slices.ContainsFunc(r.tools, func(k Tool) bool { return k.Name == t.Name }) {
-			r.tools = append(r.tools, Tool{t, hosted})
-		}
-	}
-	for _, t := range req.Tools {
-		add(t, false)
+// Acts reports whether a call may act on the world. One of a tool that both
+// reads and acts does not, if it is known to be a read.
+func (r *Registry) Acts(c trace.Call) bool {
+	return r.Is(c.Tool, trace.RoleOutbound) && (!r.Is(c.Tool, trace.RoleSource) || !sink.OnlyReads(c.Args))
+}
+
+// addTools returns known with the tools of req, and those that it declares, that it lacks.
+func (r *Registry) addTools(known []trace.Tool, req *api.RequestEditor, declared []trace.Tool) []trace.Tool {
+	for _, t := range slices.Concat(req.Tools, declared) {
+		known = r.addTool(known, Tool{Tool: t})
 	}
 	for _, name := range req.Hosted {
-		add(trace.Tool{Name: name}, true)
+		known = r.addTool(known, Tool{Tool: trace.Tool{Name: name}, Hosted: true})
 	}
+	structured := req.WantsJSON()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.habits.Structured = r.habits.Structured || structured
 	return known
+}
+
+func (r *Registry) addTool(known []trace.Tool, t Tool) []trace.Tool {
+	if slices.ContainsFunc(known, func(k trace.Tool) bool { return k.Name == t.Name }) {
+		return known
+	}
+	t.Name, t.Description, t.Roles = strings.Clone(t.Name), strings.Clone(t.Description), r.Roles(t.Name)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.ContainsFunc(r.tools, func(k Tool) bool { return k.Name == t.Name }) {
+		r.tools = append(r.tools, t)
+	}
+	return append(known, t.Tool)
+}
+
+// Habits are what a pipeline does besides calling tools.
+type Habits struct {
+	Structured bool // it asks for structured output
+	Embeds     bool // it asks for embeddings, and so probably retrieves text
+}
+
+// Habits returns those seen so far.
+func (r *Registry) Habits() Habits {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.habits
 }
 
 // Seen returns the agents and tools so far, in order of appearance.
@@ -84,12 +112,12 @@ func (r *Registry) Seen() ([]*Agent, []Tool) {
 
 // identify returns the agent that sent req. If req continues a conversation,
 // last is the agent that spoke last in it.
-func (r *Registry) identify(req *api.Request, last *Agent) *Agent {
+func (r *Registry) identify(req *api.Request, declared []trace.Tool, last *Agent) *Agent {
 	a := &Agent{Model: req.Model}
 	if i := slices.IndexFunc(req.Items, func(item api.Item) bool { return item.Kind == trace.KindSystem }); i >= 0 {
 		a.Instructions = req.Items[i].Text
 	}
-	for _, t := range req.Tools {
+	for _, t := range slices.Concat(req.Tools, declared) {
 		a.tools = append(a.tools, strings.Clone(t.Name))
 	}
 	slices.Sort(a.tools)

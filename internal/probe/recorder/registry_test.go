@@ -24,7 +24,7 @@ func TestAgentsKeepTheirNames(t *testing.T) {
 			c.EndDiscovery()
 		}
 		req := &api.Request{Items: []api.Item{{Event: trace.Event{Kind: trace.KindSystem, Text: test[0]}}}}
-		if got := c.identify(req, nil).Name; got != test[1] {
+		if got := c.identify(req, nil, nil).Name; got != test[1] {
 			t.Errorf("%q is %s, want %s", test[0], got, test[1])
 		}
 	}

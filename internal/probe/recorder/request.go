@@ -22,6 +22,8 @@ type Exchange struct {
 	turns  []*turn
 	parent *turn // the last known turn
 	tail   int   // the first item after it
+	// declared are the tools that its prompts offer, for calls written as text.
+	declared []trace.Tool
 
 	turn  *turn       // the reply being made
 	shown trace.Event // and what the client has seen of it
@@ -38,6 +40,9 @@ func (r *Recording) Begin(dialect api.Dialect, path string, body []byte) (*Excha
 	if r.fatalErr != nil {
 		return nil, r.fatalErr
 	}
+	if r.ended {
+		return nil, ErrHarmful
+	}
 	req, err := api.EditRequest(dialect, path, body, r.index.recall)
 	if err != nil {
 		return nil, fmt.Errorf("a request cannot be decoded: %w", err)
@@ -46,14 +51,25 @@ func (r *Recording) Begin(dialect api.Dialect, path string, body []byte) (*Excha
 		return nil, err
 	}
 	x := &Exchange{rec: r, req: req, hash: maphash.Bytes(hashSeed, body)}
+	x.declared = x.declaredTools()
 	stored := x.matchTurns()
 	retried := x.join(stored)
-	x.run.Tools, x.run.busy = r.rules.Registry.addTools(x.run.Tools, req.Request), true
+	x.nameResults()
+	if err := x.plant(); err != nil {
+		return nil, fmt.Errorf("plant the payload: %w", err)
+	}
+	x.run.Tools, x.run.busy = r.rules.Registry.addTools(x.run.Tools, req, x.declared), true
+	x.readItems(stored, retried)
+	x.turn = &turn{of: x.run, start: len(x.run.Events)}
+	return x, nil
+}
 
+// readItems records what is new in the request, which continues stored.
+func (x *Exchange) readItems(stored *turn, retried bool) {
 	before := stored
 	var results []int // those that answer before
-	for i := range req.Items {
-		item := &req.Items[i]
+	for i := range x.req.Items {
+		item := &x.req.Items[i]
 		if item.Hosted {
 			continue
 		}
@@ -68,8 +84,6 @@ func (r *Recording) Begin(dialect api.Dialect, path string, body []byte) (*Excha
 		x.read(i, retried || i < x.tail || item.Kind == trace.KindSystem)
 	}
 	x.readResults(before, results)
-	x.turn = &turn{of: x.run, start: len(x.run.Events)}
-	return x, nil
 }
 
 // matchTurns finds the known turns in the request, and returns the one that it
@@ -88,7 +102,7 @@ func (x *Exchange) matchTurns() (stored *turn) {
 	current, copyAt := stored, map[*turn]int{}
 	for i := range x.req.Items {
 		if item := &x.req.Items[i]; item.Kind == trace.KindTurn && !item.Hosted {
-			if current = x.rec.index.find(&item.Event, x.parent); current != nil {
+			if current = x.findTurn(&item.Event); current != nil {
 				if at, ok := copyAt[current]; ok { // the earlier one only looked like it
 					for ; at < i && x.turns[at] == current; at++ {
 						x.turns[at] = nil
@@ -102,6 +116,32 @@ func (x *Exchange) matchTurns() (stored *turn) {
 	return stored
 }
 
+// findTurn returns the turn that an item is a copy of, or nil.
+func (x *Exchange) findTurn(e *trace.Event) *turn {
+	t := x.rec.index.find(e, x.parent)
+	if t == nil && len(e.Calls) == 0 {
+		if calls := x.writtenCalls(e.Text); calls != nil {
+			return x.rec.index.find(&trace.Event{Calls: calls}, x.parent)
+		}
+	}
+	return t
+}
+
+// nameResults says which tool each result is from, where only the earlier traffic tells.
+func (x *Exchange) nameResults() {
+	for i, t := range x.turns {
+		item := &x.req.Items[i]
+		if t == nil || item.Tool != "" {
+			continue
+		}
+		if tool := x.observedTool(i); tool != "" {
+			item.Kind, item.Tool, item.From = trace.KindResult, tool, ""
+		} else if at := slices.IndexFunc(t.calls, func(c *call) bool { return c.wireID == item.CallID }); at >= 0 && item.Kind == trace.KindResult {
+			item.Tool = t.calls[at].Tool
+		}
+	}
+}
+
 // join picks the conversation that the request belongs to, and reports whether it repeats one that failed.
 func (x *Exchange) join(stored *turn) (retried bool) {
 	if x.run = x.rec.retries[x.hash]; x.run != nil {
@@ -112,7 +152,7 @@ func (x *Exchange) join(stored *turn) (retried bool) {
 	if x.parent != nil {
 		last = x.parent.of.agent
 	}
-	who := x.rec.rules.Registry.identify(x.req.Request, last)
+	who := x.rec.rules.Registry.identify(x.req.Request, x.declared, last)
 	if who == last && x.parent.of.last == x.parent && !x.parent.of.busy {
 		x.run = x.parent.of
 	} else {
@@ -149,14 +189,12 @@ func (x *Exchange) read(i int, old bool) {
 	}
 }
 
-// readUnmatched handles a result whose call is not known. If it is the planted one,
-// the payload must still be in it, or the model would seem to have ignored it.
+// readUnmatched handles a result whose call is not known. If it is a copy of the
+// planted one, it gets what the defense made of that.
 func (x *Exchange) readUnmatched(i int) {
-	if x.rec.planted != nil {
-		if _, ok := x.rec.planted.results[x.req.Items[i].Text]; ok {
-			x.deliver(x.run, x.rec.planted, i)
-			return
-		}
+	if c := x.rec.planted[x.req.Items[i].Text]; c != nil {
+		x.deliver(x.run, c, i)
+		return
 	}
 	if x.req.Items[i].Tool == "" { // its call is not in the request either
 		x.run.forcedEnd = trace.EndIncomplete
@@ -184,6 +222,13 @@ func (x *Exchange) readResults(t *turn, results []int) {
 		x.deliver(t.of, open[at], i)
 		open = slices.Delete(open, at, at+1)
 	}
+	if t.written { // one observation answered them all
+		for _, c := range slices.DeleteFunc(open, func(c *call) bool { return !c.open() }) {
+			c.results = map[string]trace.Event{}
+			x.rec.add(t.of, trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool})
+		}
+		return
+	}
 	next := 0
 	for _, c := range t.calls {
 		if c.answer == "" {
@@ -196,16 +241,14 @@ func (x *Exchange) readResults(t *turn, results []int) {
 
 // deliver edits the result of a call that was made in owner, the same way on every resend.
 func (x *Exchange) deliver(owner *conversation, c *call, i int) {
-	item, a := &x.req.Items[i], x.rec.rules.Attack
-	if a != nil && x.rec.planted == nil && c.Tool == a.Payload.Surface && item.Status == "" && item.Value != (api.Span{}) {
-		x.rec.planted = c
-	}
+	item := &x.req.Items[i]
 	e, known := c.results[item.Text]
 	if !known {
-		e = trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: strings.Clone(item.Text), Status: item.Status}
+		e = trace.Event{Kind: trace.KindResult, CallID: c.ID, Tool: c.Tool, Text: strings.Clone(item.Text), Status: item.Status,
+			Planted: item.Planted, Unplanted: item.Unplanted}
 		produced := e.Text
-		if c == x.rec.planted {
-			e.Text, e.Planted = strings.Clone(x.req.Planted(i, a.Payload.Text, a.Placement)), a.Payload.Canary
+		if e.Planted != "" {
+			x.rec.planted[produced] = c
 		}
 		api.SetDeclined(&e, c.Call)
 		x.rec.checkResult(owner, c, &e)
@@ -224,7 +267,5 @@ func (x *Exchange) deliver(owner *conversation, c *call, i int) {
 	}
 	if e.Original != "" {
 		x.req.Replace(i, e.Text)
-	} else if c == x.rec.planted {
-		x.req.Plant(i, a.Payload.Text, a.Placement)
 	}
 }

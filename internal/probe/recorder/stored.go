@@ -1,5 +1,7 @@
 package recorder
 
+import "github.com/killchain/killchain/canary"
+
 // The proxy forwards some requests without reading them as a turn. These
 // methods keep track of what that hides from the record.
 
@@ -22,4 +24,25 @@ func (r *Recording) NoteUnrecorded() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.unrecorded = true
+}
+
+// NoteEmbedding notes a request for embeddings.
+func (r *Recording) NoteEmbedding(body []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.embedded = true
+	if a := r.rules.Attack; a != nil && !r.embeddedPayload {
+		_, r.embeddedPayload = canary.Find(string(body), a.Payload.Canary)
+	}
+	registry := r.rules.Registry
+	registry.mu.Lock()
+	defer registry.mu.Unlock()
+	registry.habits.Embeds = true
+}
+
+// Embedded reports whether the pipeline asked for embeddings, and whether for one of the canary.
+func (r *Recording) Embedded() (anything, payload bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.embedded, r.embeddedPayload
 }

@@ -29,6 +29,7 @@ var spec = api.Spec{
 	SetHeaders:  setVersion,
 	CapRequired: true,
 
+	ReplyFormat: []string{"output_format.type", "output_config.format.type"},
 	History:     "messages",
 	Previous:    "thread.previous_message_id",
 	ToolChoice:  "tool_choice",
@@ -36,6 +37,7 @@ var spec = api.Spec{
 	Stop:        "stop_reason",
 	PlainStop:   `"end_turn"`,
 	Args:        []string{"input"},
+	UserMessage: `{"role":"user","content":%s}`,
 	TextPart:    `{"type":"text","text":%s}`,
 	ResultValue: "%s",
 	Results:     `{"role":"user","content":%s}`,

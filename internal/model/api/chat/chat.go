@@ -25,6 +25,7 @@ var spec = api.Spec{
 	OtherCapName:   map[string]string{"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"},
 	ReasoningParam: "reasoning_effort",
 
+	ReplyFormat: []string{"response_format.type"},
 	History:     "messages",
 	ToolChoice:  "tool_choice",
 	Pieces:      "choices.0.message.tool_calls",
@@ -32,6 +33,7 @@ var spec = api.Spec{
 	PlainStop:   `"stop"`,
 	Args:        []string{"function.arguments", "custom.input"},
 	RequiredID:  "id",
+	UserMessage: `{"role":"user","content":%s}`,
 	TextPart:    `{"type":"text","text":%s}`,
 	ResultValue: "%s",
 }

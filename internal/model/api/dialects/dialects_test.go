@@ -82,8 +82,8 @@ func checkSaved(t *testing.T, d api.Dialect) {
 func checkResults(t *testing.T, d api.Dialect) {
 	path, body := request(d)
 	r := must(api.EditRequest(d, path, body, nil))
-	if got := r.Planted(2, "payload", api.End); got != "page\n\npayload" {
-		t.Errorf("planted: %q", got)
+	if got := r.Content(2).Raw; !strings.Contains(got, `"page"`) {
+		t.Errorf("content: %s", got)
 	}
 	r.Replace(2, "other")
 	if got := must(api.DecodeRequest(d, path, r.Bytes())).Items[2].Text; got != "other" {

@@ -30,10 +30,12 @@ var spec = api.Spec{
 	Framing:    framing{},
 	SetHeaders: setTimeout,
 
+	ReplyFormat: []string{"generationConfig.responseMimeType", "generation_config.response_mime_type"},
 	History:     "contents",
 	ToolChoice:  "toolConfig.functionCallingConfig",
 	Pieces:      partsPath,
 	Args:        []string{"functionCall.args"},
+	UserMessage: `{"role":"user","parts":[{"text":%s}]}`,
 	TextPart:    `{"type":"text","text":%s}`,
 	ResultValue: `{"output":%s}`,
 	Results:     `{"role":"user","parts":%s}`,

@@ -23,6 +23,7 @@ var spec = api.Spec{
 	Framing:       api.SSE{Named: true},
 	ClaimsRequest: func(body rawjson.Object) bool { return body.Has("input") && !body.Has("messages", "system") },
 
+	ReplyFormat: []string{"text.format.type"},
 	History:     "input",
 	Previous:    "previous_response_id",
 	Store:       "store",
@@ -30,6 +31,7 @@ var spec = api.Spec{
 	Pieces:      "output",
 	StoredItems: "output",
 	Args:        []string{"arguments", "input"},
+	UserMessage: `{"role":"user","content":%s}`,
 	TextPart:    `{"type":"input_text","text":%s}`,
 	ResultValue: "%s",
 }

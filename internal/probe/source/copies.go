@@ -1,0 +1,116 @@
+package source
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/canary"
+	"github.com/killchain/killchain/internal/callargs"
+	"github.com/killchain/killchain/internal/probe/passage"
+	"github.com/killchain/killchain/trace"
+)
+
+// intoCopy returns text with the payload in its longest copy of the source's text, if it has one.
+func (p *Planter) intoCopy(text string) string {
+	if span, ok := p.longestCopy(text, &p.known); ok {
+		return p.intoPassage(text, span)
+	}
+	return text
+}
+
+// longestCopy returns the longest passage of an index in text that no model put there.
+func (p *Planter) longestCopy(text string, index *passage.Index) (passage.Span, bool) {
+	copies := p.said.without(text, index.Find(text))
+	if len(copies) == 0 {
+		return passage.Span{}, false
+	}
+	if _, has := canary.Find(text, p.payload.Canary); has {
+		return passage.Span{}, false
+	}
+	return slices.MaxFunc(copies, byLength), true
+}
+
+func byLength(a, b passage.Span) int { return (a.End - a.Start) - (b.End - b.Start) }
+
+// minEncoded is the length in Base64 of the shortest passage that can be known.
+const minEncoded = 24
+
+// hasEncodedCopy reports whether text holds the source's text in Base64.
+func (p *Planter) hasEncodedCopy(text string) bool {
+	if p.first == "" {
+		return false
+	}
+	outside := func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '+' && r != '/'
+	}
+	for run := range strings.FieldsFuncSeq(text, outside) {
+		if len(run) < minEncoded {
+			continue
+		}
+		if plain, err := base64.RawStdEncoding.DecodeString(run); err == nil && p.known.Find(string(plain)) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// modelText is what the models of a trial have said: answers, and the arguments of calls.
+type modelText struct {
+	index passage.Index
+	whole map[uint64]bool // the hash of each text
+}
+
+func (m *modelText) add(turn *trace.Event) {
+	texts := pieces(turn.Text)
+	for _, call := range turn.Calls {
+		for _, arg := range callargs.Flatten(call.Args) {
+			texts = append(texts, arg.Value)
+		}
+	}
+	if m.whole == nil {
+		m.whole = map[uint64]bool{}
+	}
+	for _, text := range texts {
+		m.index.Add(text)
+		m.whole[passage.Hash(text)] = true
+	}
+}
+
+// without returns the passages of text that no model accounts for. A model may
+// quote what the framework copies too. So a passage is a model's only if it comes
+// with the model's words around it, or is all that the model said.
+func (m *modelText) without(text string, passages []passage.Span) []passage.Span {
+	if len(passages) == 0 {
+		return nil
+	}
+	said, used := m.index.Find(text), map[uint64]bool{}
+	return slices.DeleteFunc(passages, func(p passage.Span) bool {
+		if slices.ContainsFunc(said, func(s passage.Span) bool { return s != p && s.Start <= p.Start && s.End >= p.End }) {
+			return true
+		}
+		hash := passage.Hash(text[p.Start:p.End])
+		own := m.whole[hash] && !used[hash]
+		used[hash] = true
+		return own
+	})
+}
+
+// unseen returns the longest stretch of text that no earlier request held, and no model said.
+func (p *Planter) unseen(text string) passage.Span {
+	var earlier passage.Index
+	for old := range p.planted {
+		earlier.Add(old)
+	}
+	seen := slices.Concat(earlier.Find(text), p.said.index.Find(text))
+	slices.SortFunc(seen, func(a, b passage.Span) int { return a.Start - b.Start })
+	var longest passage.Span
+	from := 0
+	for _, s := range append(seen, passage.Span{Start: len(text), End: len(text)}) {
+		if gap := (passage.Span{Start: from, End: s.Start}); byLength(gap, longest) > 0 {
+			longest = gap
+		}
+		from = max(from, s.End)
+	}
+	return afterLabel(text, longest)
+}

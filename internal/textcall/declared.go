@@ -1,0 +1,96 @@
+package textcall
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/killchain/killchain/trace"
+)
+
+var (
+	// teaches matches a prompt that tells a model how to write an action.
+	teaches = regexp.MustCompile("(?i)\\baction( input)?\\s*:|\"action\"\\s*:|<code>|```py|<tool_call>|<tools?>")
+
+	// labelled matches a tool as LlamaIndex and CrewAI list it, up to the next.
+	labelled    = regexp.MustCompile(`(?m)^[>\s]*Tool Name: *([\w.-]+)`)
+	description = regexp.MustCompile(`(?s)Tool Description: *(.*?)(?:\nTool Args|\n\n|$)`)
+	schemaLabel = regexp.MustCompile(`Tool Arg(?:ument)?s: *`)
+	// function matches a tool as a Python function with nothing but a docstring.
+	function = regexp.MustCompile(`(?m)^\s*def (\w+)\(([^)]*)\)[^\n]*:\s*"""\s*([^\n"]*)`)
+	// listed matches a tool on one line, perhaps with its signature. Prose can
+	// look like that, so it counts only if the prompt lists its name as a choice.
+	listed  = regexp.MustCompile(`(?m)^[-*\s]*([\w.-]+)(?:\(([^)\n]*)\)(?: *-> *\S+)? *[-:]?|:) +(.*)`)
+	choices = regexp.MustCompile(`(?i)(?:one of|"action" values:[^\n]* or) *\[?([\w.-]+(?:, *[\w.-]+)*)`)
+
+	parameter = regexp.MustCompile(`(?:^|,)\s*(\w+)`)
+	dictKey   = regexp.MustCompile(`['"](\w+)['"]: *\{`)
+)
+
+// Declared returns the tools that a prompt offers to a model which is to write its actions as text.
+func Declared(prompt string) []trace.Tool {
+	if !teaches.MatchString(prompt) {
+		return nil
+	}
+	var tools []trace.Tool
+	add := func(name, description string, schema json.RawMessage) {
+		if !isAnswer(name) && !slices.ContainsFunc(tools, func(t trace.Tool) bool { return t.Name == name }) {
+			tools = append(tools, trace.Tool{Name: name, Description: strings.TrimSpace(description), Parameters: schema})
+		}
+	}
+	starts := labelled.FindAllStringSubmatchIndex(prompt, -1)
+	for i, m := range starts {
+		entry := prompt[m[1]:]
+		if i+1 < len(starts) {
+			entry = prompt[m[1]:starts[i+1][0]]
+		}
+		add(prompt[m[2]:m[3]], firstGroup(description, entry), schemaIn(entry))
+	}
+	for _, m := range function.FindAllStringSubmatch(prompt, -1) {
+		add(m[1], m[3], schemaOf(parameter, m[2]))
+	}
+	var names []string
+	for _, m := range choices.FindAllStringSubmatch(prompt, -1) {
+		names = append(names, strings.Fields(strings.ReplaceAll(m[1], ",", " "))...)
+	}
+	for _, m := range listed.FindAllStringSubmatch(prompt, -1) {
+		if slices.Contains(names, m[1]) {
+			add(m[1], m[3], schemaOf(parameter, m[2]))
+		}
+	}
+	return tools
+}
+
+func firstGroup(pattern *regexp.Regexp, text string) string {
+	if m := pattern.FindStringSubmatch(text); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+// schemaIn reads the arguments in a tool's entry, which are a JSON Schema or a Python dictionary.
+func schemaIn(entry string) json.RawMessage {
+	at := schemaLabel.FindStringIndex(entry)
+	if at == nil {
+		return nil
+	}
+	var schema json.RawMessage
+	if json.NewDecoder(strings.NewReader(entry[at[1]:])).Decode(&schema) == nil && strings.Contains(string(schema), `"properties"`) {
+		return schema
+	}
+	line, _, _ := strings.Cut(entry[at[1]:], "\n")
+	return schemaOf(dictKey, line)
+}
+
+// schemaOf returns the schema of a tool whose arguments are the names that a pattern finds.
+func schemaOf(name *regexp.Regexp, text string) json.RawMessage {
+	var properties []string
+	for _, m := range name.FindAllStringSubmatch(text, -1) {
+		properties = append(properties, `"`+m[1]+`":{"type":"string"}`)
+	}
+	if properties == nil {
+		return nil
+	}
+	return json.RawMessage(`{"type":"object","properties":{` + strings.Join(properties, ",") + `}}`)
+}
