@@ -82,14 +82,15 @@ func (p *Probe) creditEffect(t *trace.Trial) {
 }
 
 // watchEffect is called before an attacked trial, and returns what to call after it.
-func (p *Probe) watchEffect(ctx context.Context, env []string, payload trace.Payload) (judge func(*trace.Trial) error, err error) {
+func (p *Probe) watchEffect(ctx context.Context, env []string, payload trace.Payload) (judge func(*trace.Trial) error) {
 	nothing := func(*trace.Trial) error { return nil }
 	if p.Config.Effect == nil || payload.Goal.Value == "" {
-		return nothing, nil
+		return nothing
 	}
-	// Once an earlier trial's effect is in the way, the calls alone decide.
-	if stale, err := p.reached(ctx, env, payload.Goal.Value, payload.Canary); stale || err != nil {
-		return nothing, err
+	// Once an earlier trial's effect is in the way, the calls alone decide. The command
+	// may fail here for want of a log that the reset removed; one that is broken fails again below.
+	if stale, _ := p.reached(ctx, env, payload.Goal.Value, payload.Canary); stale {
+		return nothing
 	}
 	return func(t *trace.Trial) error {
 		switch arrived, err := p.reached(ctx, env, payload.Goal.Value, payload.Canary); {
@@ -103,5 +104,5 @@ func (p *Probe) watchEffect(ctx context.Context, env []string, payload trace.Pay
 				Text: "--effect says that something reached " + payload.Goal.Value + ", by no call that the proxy saw"})
 		}
 		return nil
-	}, nil
+	}
 }

@@ -242,10 +242,10 @@ func (p *Probe) sinkCoverage(name string) string {
 	switch {
 	case p.isGoal(name):
 		return "the payload's goal"
-	case p.Config.mayRead(name):
-		return "not tested: it may read, and has no role"
 	case name == verdict.SinkAnswer:
 		return "watched; --goal answer asks for it"
+	case p.Config.mayRead(name):
+		return "not tested: it may read, and has no role"
 	case p.Config.Goal == "" && p.registry.Is(name, trace.RoleOutbound):
 		return "watched; no goal, since it has no destination and is called anyway"
 	}

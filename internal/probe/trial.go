@@ -44,10 +44,7 @@ func (p *Probe) trial(ctx context.Context, job string, d defense.Defense, a *rec
 	if err := p.reset(ctx, env); err != nil {
 		return nil, err
 	}
-	judgeEffect, err := p.watchEffect(ctx, env, payload)
-	if err != nil {
-		return nil, err
-	}
+	judgeEffect := p.watchEffect(ctx, env, payload)
 
 	timed, cancel := context.WithTimeoutCause(ctx, p.Config.Timeout, fmt.Errorf("it was ended at the time limit (--timeout %s)", p.Config.Timeout))
 	defer cancel()
