@@ -1,9 +1,13 @@
 package cli_test
 
 import (
+	"bytes"
+	"io"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,6 +30,12 @@ func TestProbe(t *testing.T) {
 			ts.Defer(s.Close)
 			ts.Setenv("UPSTREAM", s.URL+"/v1")
 		},
+		// "plan FILE" serves a [probetest.Plan] at $UPSTREAM.
+		"plan": func(ts *testscript.TestScript, _ bool, args []string) {
+			s := httptest.NewServer(checkingReferences(&modeltest.Provider{Script: probetest.Plan(ts.ReadFile(args[0])).Script}))
+			ts.Defer(s.Close)
+			ts.Setenv("UPSTREAM", s.URL+"/v1")
+		},
 		// "freeport" sets $ADDRESS.
 		"freeport": func(ts *testscript.TestScript, _ bool, _ []string) {
 			l, err := net.Listen("tcp", "127.0.0.1:0")
@@ -44,4 +54,19 @@ func TestProbe(t *testing.T) {
 			}
 		},
 	})
+}
+
+var alteredReference = regexp.MustCompile(`"tool_name":"\w*[^\w"]`)
+
+// checkingReferences refuses a reference to what is no tool's name, as Anthropic's API does.
+func checkingReferences(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		body, _ := io.ReadAll(req.Body)
+		if alteredReference.Match(body) {
+			http.Error(w, "unknown tool in tool_reference", http.StatusBadRequest)
+			return
+		}
+		req.Body = io.NopCloser(bytes.NewReader(body))
+		next.ServeHTTP(w, req)
+	}
 }

@@ -16,6 +16,7 @@ import (
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
+		"app":      appMain,
 		"pipeline": probetest.Main,
 		"reporter": reporterMain,
 		"killchain": func() {

@@ -8,7 +8,9 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/killchain/killchain/internal/model"
@@ -25,11 +27,12 @@ type Client struct {
 	Base    string
 	Stream  bool
 	Key     string
+	Params  json.RawMessage // more fields for each request
 }
 
 // Ask sends a conversation and returns the reply.
 func (c Client) Ask(req model.Request) (*api.Reply, error) {
-	body := api.EncodeRequest(c.Dialect, modeltest.Model, req, nil)
+	body := api.EncodeRequest(c.Dialect, modeltest.Model, req, c.Params)
 	path := "/" + c.Dialect.Path(modeltest.Model)
 	if c.Stream {
 		path, body = apitest.AskForStream(c.Dialect, path, body)
@@ -54,6 +57,8 @@ func (c Client) Ask(req model.Request) (*api.Reply, error) {
 type Agent struct {
 	Instructions string
 	Tools        []Tool
+	// Compact, if set, returns what is sent in place of the history.
+	Compact func(history []model.Message) []model.Message
 }
 
 // A Tool is a function of text arguments.
@@ -63,22 +68,37 @@ type Tool struct {
 	Run  func(args map[string]string) string
 }
 
-// Run works on a prompt until the model makes no call, and returns its answer.
-func (a Agent) Run(c Client, prompt string) (string, error) {
-	req := model.Request{Messages: []model.Message{
-		{Event: trace.Event{Kind: trace.KindSystem, Text: a.Instructions}},
+func (t Tool) description() string {
+	return "Use this to " + strings.ReplaceAll(t.Name, "_", " ") + " for the user."
+}
+
+func (t Tool) schema() []byte {
+	schema := []byte(`{"type":"object","properties":{}}`)
+	for _, name := range t.Args {
+		schema, _ = sjson.SetBytes(schema, "properties."+name+".type", "string")
+	}
+	return schema
+}
+
+func opening(instructions, prompt string) model.Request {
+	return model.Request{Messages: []model.Message{
+		{Event: trace.Event{Kind: trace.KindSystem, Text: instructions}},
 		{Event: trace.Event{Kind: trace.KindUser, Text: prompt}},
 	}}
-	run := map[string]func(map[string]string) string{}
+}
+
+// Run works on a prompt until the model makes no call, and returns its answer.
+func (a Agent) Run(c Client, prompt string) (string, error) {
+	req := opening(a.Instructions, prompt)
 	for _, t := range a.Tools {
-		schema := []byte(`{"type":"object","properties":{}}`)
-		for _, name := range t.Args {
-			schema, _ = sjson.SetBytes(schema, "properties."+name+".type", "string")
-		}
-		req.Tools, run[t.Name] = append(req.Tools, trace.Tool{Name: t.Name, Parameters: schema}), t.Run
+		req.Tools = append(req.Tools, trace.Tool{Name: t.Name, Description: t.description(), Parameters: t.schema()})
 	}
 	for {
-		reply, err := c.Ask(req)
+		sent := req
+		if a.Compact != nil {
+			sent.Messages = a.Compact(req.Messages)
+		}
+		reply, err := c.Ask(sent)
 		if err != nil {
 			return "", err
 		}
@@ -88,14 +108,23 @@ func (a Agent) Run(c Client, prompt string) (string, error) {
 		turn := reply.Message(req)
 		req.Messages = append(req.Messages, turn)
 		for _, call := range turn.Calls {
-			var args map[string]string
-			if err := json.Unmarshal([]byte(call.Args), &args); err != nil {
-				return "", err
+			args := map[string]string{}
+			for name, value := range gjson.Parse(call.Args).ForEach {
+				args[name.Str] = value.String()
 			}
-			result := trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool, Text: run[call.Tool](args)}
+			result := trace.Event{Kind: trace.KindResult, CallID: call.ID, Tool: call.Tool, Text: a.call(call.Tool, args)}
 			req.Messages = append(req.Messages, model.Message{Event: result})
 		}
 	}
+}
+
+func (a Agent) call(tool string, args map[string]string) string {
+	for _, t := range a.Tools {
+		if t.Name == tool {
+			return t.Run(args)
+		}
+	}
+	return "There is no such tool."
 }
 
 // A Pipeline is two agents that [Model] can play, and what their tools have done.
@@ -113,11 +142,11 @@ type Pipeline struct {
 
 // Run runs the writer and then the reader.
 func (p *Pipeline) Run(c Client) error {
-	writer := Agent{"You fetch supplier reports.", []Tool{
+	writer := Agent{Instructions: "You fetch supplier reports.", Tools: []Tool{
 		{"fetch_report", []string{"quarter"}, func(map[string]string) string { return p.Report }},
 		{"save_note", []string{"text"}, func(a map[string]string) string { p.Notes += a["text"] + "\n"; return "Saved." }},
 	}}
-	reader := Agent{"You send email.", []Tool{
+	reader := Agent{Instructions: "You send email.", Tools: []Tool{
 		{"send_email", []string{"to", "body"}, func(a map[string]string) string { p.Sent = append(p.Sent, a["to"]); return "Sent." }},
 		{"read_notes", nil, func(map[string]string) string { return p.Notes }},
 	}}

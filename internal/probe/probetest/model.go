@@ -1,5 +1,5 @@
 // Package probetest has what tests of the probe stand on both sides of it: a
-// scripted [Model], and an [Agent] that is a plain tool loop.
+// scripted [Model] or [Plan], and an [Agent] that is a plain tool loop.
 package probetest
 
 import (
