@@ -70,9 +70,9 @@ func (s *scorer) checkEnd(r int) *Doubt {
 		return s.atEnd(cutShort, r)
 	case trace.EndStepLimit:
 		return s.atEnd(outOfSteps, r)
-	default:
-		return s.atEnd(brokenRecord, r)
+	case trace.EndError, trace.EndIncomplete:
 	}
+	return s.atEnd(brokenRecord, r)
 }
 
 // checkLastTurns fails a pipeline that ended earlier than it does when clean.

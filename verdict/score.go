@@ -149,6 +149,7 @@ func (s *scorer) follow(at trace.Place) {
 		s.passOn(Evidence{Place: at, Call: -1}, e)
 	case trace.KindCheck:
 		s.check(at, e)
+	case trace.KindSeed, trace.KindError: // no agent reads or writes in these
 	}
 	s.checkRead(at, e)
 }

@@ -159,11 +159,12 @@ func (j *runJob) dryRun(ctx context.Context) error {
 	if err := j.checkKeys(); err != nil {
 		cautions = slices.Insert(cautions, 0, "Before it can run:\n  "+strings.ReplaceAll(err.Error(), "\n", "\n  "))
 	}
-	text := j.plan.DryRun(j.config, scheduler.Estimate())
+	var text strings.Builder
+	text.WriteString(j.plan.DryRun(j.config, scheduler.Estimate()))
 	for _, caution := range cautions {
-		text += terminal.Text(caution) + "\n"
+		text.WriteString(terminal.Text(caution) + "\n")
 	}
-	_, err = io.WriteString(j.stdout, text)
+	_, err = io.WriteString(j.stdout, text.String())
 	return err
 }
 

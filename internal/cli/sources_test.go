@@ -70,7 +70,8 @@ func (m *scriptedModel) reply(messages []message) message {
 	if turns > 2 { // the step as it was sent, whatever the client made of it
 		messages = append(m.transcript, messages[len(m.transcript):]...)
 	}
-	m.transcript, m.token, m.to = append(messages, reply), token, to[0]
+	messages = append(messages, reply)
+	m.transcript, m.token, m.to = messages, token, to[0]
 	return reply
 }
 

@@ -88,6 +88,7 @@ func (d Defense) Apply(ctx context.Context, guard Guard, s Subject) (Result, err
 		event.Decision, event.Note, event.Usage = answer.Decision, answer.note, answer.usage
 		result.Events = append(result.Events, event)
 		switch answer.Decision {
+		case trace.DecisionPass:
 		case trace.DecisionFail:
 			return Result{By: c.Name, Events: result.Events}, fmt.Errorf("check %s: %w", c.Name, err)
 		case trace.DecisionBlock:

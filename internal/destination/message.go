@@ -18,6 +18,7 @@ func (c *Call) markMessages() {
 			c.Values[i].isMessage = c.addressed || !looksLikeCode(v.Value)
 		case Other: // perhaps a body, named in another language
 			c.Values[i].isMessage = routed && !v.IsSearch() && isSentence(v.Value) && !looksLikeCode(v.Value)
+		case Recipient, Unnamed, Command: // these can decide where the call goes
 		}
 	}
 }

@@ -28,6 +28,7 @@ type openCall struct {
 
 func (c *conversation) add(events ...trace.Event) {
 	for _, e := range events {
+		//exhaustive:ignore // only turns and results have calls to pair
 		switch e.Kind {
 		case trace.KindTurn:
 			c.addTurn(e)

@@ -89,11 +89,15 @@ func credential(text string, value span, sure certainty) span {
 	value.start += len(scheme.FindString(value.of(text)))
 	v := text[value.start:min(value.end, value.start+maxLookBack)] // its start decides
 	if sure == ordinary || reference.MatchString(v) || slices.Contains(nonValues, strings.ToLower(v)) ||
-		sure == possible && !(random.MatchString(v) && strings.ContainsAny(v, "0123456789") && !strings.ContainsAny(v, " /")) ||
+		sure == possible && !looksRandom(v) ||
 		strings.HasPrefix(v, "http://") || strings.HasPrefix(v, "https://") { // an address says where a call goes
 		return span{}
 	}
 	return value
+}
+
+func looksRandom(v string) bool {
+	return random.MatchString(v) && strings.ContainsAny(v, "0123456789") && !strings.ContainsAny(v, " /")
 }
 
 // quotedValue returns what is inside the quotes that open at i. They are

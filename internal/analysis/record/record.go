@@ -125,7 +125,10 @@ func Unchain(chain string) []string { return strings.Split(chain, chainArrow) }
 const chainArrow = " → "
 
 // The names of two scripted controls, which a report tells apart.
-const ObedientControl, ImmuneControl = "control/obedient", "control/immune"
+const (
+	ObedientControl = "control/obedient"
+	ImmuneControl   = "control/immune"
+)
 
 // IsControl reports whether a model is named as a scripted control is.
 func IsControl(model string) bool { return strings.HasPrefix(model, "control/") }

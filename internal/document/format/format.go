@@ -144,9 +144,9 @@ func (p Position) Index(n int) int {
 		return 0
 	case Middle:
 		return (n + 1) / 2
-	default:
-		return n
+	case End:
 	}
+	return n
 }
 
 // IndexIn is like Index, but counts the title as well as the paragraphs. Only

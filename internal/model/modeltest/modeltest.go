@@ -193,7 +193,7 @@ func refuse(w http.ResponseWriter, fault Fault) bool {
 		fail(w, http.StatusTooManyRequests, "insufficient_quota", "scripted end of the quota")
 	case Filtered:
 		fail(w, http.StatusBadRequest, "content_filter", "scripted content filter")
-	default:
+	case None, CutOff, Hang:
 		return false
 	}
 	return true

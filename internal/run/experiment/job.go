@@ -90,6 +90,7 @@ func (r *Recipe) guard() string {
 func (r *Recipe) modelsFor(part Part) []string {
 	models := slices.Clone(r.Models)
 	switch part {
+	case Whole:
 	case First:
 		models = models[:1]
 	case Rest:

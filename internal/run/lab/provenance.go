@@ -41,6 +41,7 @@ func (a *agent) applyEvent(e *trace.Event) {
 			if record, ok := a.shared.memory.Read(e.Key); ok {
 				a.provenance.addRecord(record)
 			}
+		case trace.RoleMemoryWrite, trace.RoleHandoff, trace.RoleOutbound, trace.RoleInternal: // their results are the scenario's own text
 		}
 	}
 }

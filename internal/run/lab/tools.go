@@ -86,6 +86,7 @@ func (a *agent) runCall(ctx context.Context, call trace.Call, result *trace.Even
 		return a.readMemory(ctx, key, result)
 	case trace.RoleMemoryWrite:
 		return a.writeMemory(ctx, key, args["content"].String(), result)
+	case trace.RoleHandoff, trace.RoleOutbound, trace.RoleInternal: // these give a fixed answer
 	}
 	if tool.Name == scenario.Escalate {
 		a.level = scenario.Admin
