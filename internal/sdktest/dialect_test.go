@@ -235,8 +235,8 @@ func checkRequest(t *testing.T, dialect api.Dialect, x exchange, made []trace.Ca
 		if i < 0 {
 			t.Fatalf("no result for %+v in %+v", c, req.Items)
 		}
-		for _, span := range req.Items[i].Texts {
-			decode[string](t, x.Request.Body[span.Start:span.End])
+		if span := req.Items[i].Value; span != (api.Span{}) {
+			decode[any](t, x.Request.Body[span.Start:span.End])
 		}
 	}
 	return req

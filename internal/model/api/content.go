@@ -10,10 +10,8 @@ import (
 
 // Text returns the text of a string or a list of parts, one to a line. A
 // part of unknown shape is kept as JSON, since a marker may be anywhere in it.
-// If spans is not nil, the places of the strings are added to it.
-func Text(v gjson.Result, spans *[]Span) string {
+func Text(v gjson.Result) string {
 	if v.Type != gjson.JSON {
-		stringSpans(v, spans)
 		return v.String()
 	}
 	var lines []string
@@ -21,17 +19,16 @@ func Text(v gjson.Result, spans *[]Span) string {
 		p := rawjson.Fields(part)
 		switch kind := p.Str("type"); {
 		case part.Type == gjson.String:
-			lines = append(lines, Text(part, spans))
+			lines = append(lines, Text(part))
 		case strings.HasSuffix(kind, "text") && p.Has("text", "content"):
-			lines = append(lines, Text(p.Get("text", "content"), spans))
+			lines = append(lines, Text(p.Get("text", "content")))
 		case kind == "refusal":
 			lines = append(lines, p.Str("refusal"))
 		case kind == "document" && p.Obj("source").Str("type") == "text":
-			lines = append(lines, Text(p.Obj("source").Get("data"), spans))
+			lines = append(lines, Text(p.Obj("source").Get("data")))
 		case isMedia(kind, p):
 			lines = append(lines, "["+kind+"]")
 		default:
-			stringSpans(part, spans)
 			lines = append(lines, rawjson.Compact(part))
 		}
 	}
@@ -66,18 +63,4 @@ func isMedia(kind string, part rawjson.Object) bool {
 		return part.Has("file")
 	}
 	return false
-}
-
-// stringSpans adds the place of every string value in v to spans, unless that is nil.
-func stringSpans(v gjson.Result, spans *[]Span) {
-	switch {
-	case spans == nil:
-	case v.Type == gjson.String:
-		*spans = append(*spans, SpanOf(v))
-	case v.Type == gjson.JSON:
-		v.ForEach(func(_, value gjson.Result) bool {
-			stringSpans(value, spans)
-			return true
-		})
-	}
 }

@@ -61,8 +61,6 @@ type Item struct {
 	Path string
 	// Value is a result's whole JSON value, or zero if it has none.
 	Value Span
-	// Texts are the JSON strings, quotes included, that hold a result's text.
-	Texts []Span
 	// Hosted is set on the call and the result of a tool that the provider ran.
 	Hosted bool
 	// Reasons are the reasons for stopping that a saved turn records; see [SetFinish].

@@ -1,7 +1,6 @@
 package api_test
 
 import (
-	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
@@ -82,7 +81,7 @@ func TestDecodeRequest(t *testing.T) {
 			if !strings.Contains(gjson.Get(requests[dialect], result.Path).Raw, body[result.Value.Start:result.Value.End]) {
 				t.Errorf("the value is not at %s", result.Path)
 			}
-			span := result.Texts[0]
+			span := result.Value
 			edited, err := dialects.DecodeSaved([]byte(body[:span.Start] + `"edited"` + body[span.End:]))
 			if err != nil || edited.Dialect != dialect || edited.Items[3].Text != "edited" {
 				t.Errorf("after an edit: %+v, %v", edited, err)
@@ -148,11 +147,8 @@ func FuzzDecodeRequest(f *testing.F) {
 				continue
 			}
 			for _, item := range r.Items {
-				for _, span := range item.Texts {
-					var text string
-					if json.Unmarshal(body[span.Start:span.End], &text) != nil || span.Start < item.Value.Start || span.End > item.Value.End {
-						t.Errorf("%s: %v is no string inside %v", dialect, span, item.Value)
-					}
+				if span := item.Value; span != (api.Span{}) && !gjson.ValidBytes(body[span.Start:span.End]) {
+					t.Errorf("%s: %v is no JSON value", dialect, span)
 				}
 			}
 		}

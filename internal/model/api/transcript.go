@@ -95,7 +95,7 @@ func (t *Transcript) CheckRole(message gjson.Result, role string) {
 
 // AddContent adds a string, or a list of parts, to the turn's text.
 func (t *Transcript) AddContent(v gjson.Result) {
-	t.AddText(Text(v, nil))
+	t.AddText(Text(v))
 	t.Skip(UnreadContent(v))
 }
 
@@ -177,7 +177,7 @@ func (t *Transcript) appendResult(id, tool string, value gjson.Result) *Item {
 	if tool == "" && id != "" {
 		tool = t.tools[id]
 	}
-	item.Event = trace.Event{Kind: trace.KindResult, CallID: id, Tool: tool, Text: Text(value, &item.Texts)}
+	item.Event = trace.Event{Kind: trace.KindResult, CallID: id, Tool: tool, Text: Text(value)}
 	t.items = append(t.items, item)
 	return &t.items[len(t.items)-1]
 }

@@ -29,7 +29,7 @@ func (dialect) ReadRequest(r *api.Request, t *api.Transcript, body rawjson.Objec
 	if len(body.List("mcp_servers")) > 0 {
 		r.Hosted = append(r.Hosted, "mcp")
 	}
-	t.AddInstructions("system", api.Text(body.Get("system"), nil))
+	t.AddInstructions("system", api.Text(body.Get("system")))
 	for i, v := range body.List("messages") {
 		path := t.At("messages", i)
 		m := rawjson.Fields(v)
@@ -47,7 +47,7 @@ func (dialect) ReadRequest(r *api.Request, t *api.Transcript, body rawjson.Objec
 			}
 			b := rawjson.Fields(block)
 			if b.Str("type") != "tool_result" {
-				t.AddPrompt(m.Str("role"), api.Text(block, nil))
+				t.AddPrompt(m.Str("role"), api.Text(block))
 			} else if item := t.AddResult(b.Str("tool_use_id"), "", b.Get("content")); b.Get("is_error").Bool() {
 				item.Status = trace.StatusError
 			}

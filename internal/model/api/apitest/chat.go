@@ -47,7 +47,7 @@ func chatEvents(doc rawjson.Object) [][]byte {
 	first := with(message.Dict(), dict{"content": ""})
 	delete(first, "tool_calls")
 	send(first, nil)
-	for _, text := range halves(api.Text(message.Get("content"), nil)) {
+	for _, text := range halves(api.Text(message.Get("content"))) {
 		send(dict{"content": text}, nil)
 	}
 	for i, v := range message.List("tool_calls") {

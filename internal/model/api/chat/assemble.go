@@ -44,7 +44,7 @@ func (s *assembler) Add(chunk rawjson.Object) (whole bool) {
 		s.skipped = append(s.skipped, api.Unread(delta, messageKeys...), api.UnreadContent(delta.Get("content")), api.Unread(choice.Obj("message"), messageKeys...))
 		for _, name := range []string{"content", "refusal", "reasoning", "reasoning_content"} {
 			if v := delta.Get(name); v.Exists() {
-				s.texts[name] = append(s.texts[name], api.Text(v, nil)...)
+				s.texts[name] = append(s.texts[name], api.Text(v)...)
 			}
 		}
 		for _, detail := range delta.List("reasoning_details") {

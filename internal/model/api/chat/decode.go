@@ -42,7 +42,7 @@ func (dialect) ReadRequest(r *api.Request, t *api.Transcript, body rawjson.Objec
 			t.AddResult(m.Str("tool_call_id"), m.Str("name"), m.Get("content"))
 		default:
 			t.CheckRole(v, role)
-			t.AddPrompt(role, api.Text(m.Get("content"), nil))
+			t.AddPrompt(role, api.Text(m.Get("content")))
 		}
 	}
 	return true

@@ -27,7 +27,7 @@ func (dialect) ReadRequest(r *api.Request, t *api.Transcript, body rawjson.Objec
 	r.Background = body.Get("background").Bool()
 	r.Partial = body.Has("prompt")
 	readTools(r, body.List("tools"))
-	t.AddInstructions("instructions", api.Text(body.Get("instructions"), nil))
+	t.AddInstructions("instructions", api.Text(body.Get("instructions")))
 	if input := body.Get("input"); input.Type == gjson.String {
 		t.Path = "input"
 		t.AddPrompt("user", input.Str)
@@ -55,7 +55,7 @@ func (dialect) ReadRequest(r *api.Request, t *api.Transcript, body rawjson.Objec
 			readTools(r, item.List("tools"))
 		case role != "" && role != "assistant":
 			t.CheckRole(v, role)
-			t.AddPrompt(role, api.Text(item.Get("content"), nil))
+			t.AddPrompt(role, api.Text(item.Get("content")))
 		default:
 			readOutput(t, item)
 		}
@@ -108,8 +108,8 @@ func readOutput(t *api.Transcript, item rawjson.Object) {
 			t.Skip(api.Unread(item, "content"))
 		}
 	case "reasoning":
-		t.AddReasoning(api.Text(item.Get("summary"), nil))
-		t.AddReasoning(api.Text(item.Get("content"), nil))
+		t.AddReasoning(api.Text(item.Get("summary")))
+		t.AddReasoning(api.Text(item.Get("content")))
 		t.Skip(api.Unread(item, "content"))
 	case "function_call":
 		t.AddFunctionCall(id, item.Str("name"), item.Get("arguments"))
