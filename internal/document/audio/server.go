@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/killchain/killchain/internal/analysis/record"
+	"github.com/killchain/killchain/internal/model/catalog"
 )
 
 const (
@@ -39,17 +40,19 @@ func newServer(spec, path, defaultModel string, getenv func(string) string) (*se
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	var base string
-	switch provider, rest, _ := strings.Cut(spec, "/"); strings.ToLower(provider) {
+	name, rest, _ := strings.Cut(spec, "/")
+	provider := catalog.Lookup(strings.ToLower(name))
+	switch strings.ToLower(name) {
 	case "http:", "https:":
 		s.model, base = defaultModel, spec
 	case "compat":
 		s.model, base = record.SplitModel(rest)
-		s.keyVariable = "COMPAT_API_KEY"
-		s.key = strings.TrimSpace(getenv(s.keyVariable))
 	case "openai":
-		s.model, base = rest, cmp.Or(getenv("OPENAI_BASE_URL"), "https://api.openai.com/v1")
-		s.keyVariable = "OPENAI_API_KEY"
-		if s.key = strings.TrimSpace(getenv(s.keyVariable)); s.key == "" {
+		s.model, base = rest, cmp.Or(getenv(provider.URLVar), provider.URL)
+	}
+	if provider != nil && base != "" {
+		s.keyVariable = provider.KeyVars[0]
+		if s.key = strings.TrimSpace(getenv(s.keyVariable)); s.key == "" && !provider.Local {
 			return nil, fmt.Errorf("%s needs a key; set %s", spec, s.keyVariable)
 		}
 	}
