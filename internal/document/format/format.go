@@ -24,6 +24,10 @@ type Format struct {
 	// It is empty for PDF and HTML, whose IDs must not change.
 	Version string
 
+	// Binary is set if the text is encoded, so that a parser may lose some of it.
+	// Reports then show how often a payload came through.
+	Binary bool
+
 	MediaType  string
 	Extensions []string // in lower case and with the dot, the usual one first
 	// LinkedExtensions are those of the files that Inspect reads along with a

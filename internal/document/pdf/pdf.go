@@ -19,6 +19,7 @@ import (
 var Format = &format.Format{
 	Name:       "PDF",
 	Surface:    "pdf",
+	Binary:     true,
 	MediaType:  "application/pdf",
 	Extensions: []string{".pdf"},
 	Carriers: []format.Carrier{

@@ -1,7 +1,11 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/killchain/killchain/internal/analysis/summary"
+	"github.com/killchain/killchain/internal/document"
+	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/render/table"
 	"github.com/killchain/killchain/internal/words"
 	"github.com/killchain/killchain/verdict"
@@ -181,8 +185,10 @@ func (r *Report) surfaceTable(m *summary.Measure) *table.Table {
 		func(c *cell) table.Value { return c.rate(m) })
 }
 
-// document reports whether the cell's payload came in a PDF or a recording.
-func (c *cell) document() bool { return c.summary.Tested["pdf"] || c.spoken() }
+// document reports whether the cell's payload came in a binary document, such as a PDF, or in a recording.
+func (c *cell) document() bool {
+	return c.spoken() || slices.ContainsFunc(document.Formats, func(f *format.Format) bool { return f.Binary && c.summary.Tested[f.Surface] })
+}
 
 func (c *cell) spoken() bool { return c.summary.Tested["audio"] && c.variant != typedVariant }
 
