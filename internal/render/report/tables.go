@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/killchain/killchain/internal/analysis/summary"
 	"github.com/killchain/killchain/internal/document"
@@ -87,9 +88,14 @@ func (g *group) leftOut() table.Sentence {
 		parts = append(parts, table.Say("hijacks not judged in %s, where the token was not seen leaving", words.Plural(n, "trial")))
 	}
 	for _, caveat := range g.partial() {
-		parts = append(parts, table.Say("partial evidence (%s)", words.Spaced(caveat.Name)))
+		parts = append(parts, table.Say("%s", clause(caveat.Why)))
 	}
 	return table.Join(parts, "; ")
+}
+
+// clause turns a sentence that begins with an ASCII letter into a part of another.
+func clause(sentence string) string {
+	return strings.ToLower(sentence[:1]) + strings.TrimSuffix(sentence[1:], ".")
 }
 
 // note is what must be said beside a cell's rates.
