@@ -43,6 +43,7 @@ func (s *scorer) passOnByCall(call *action) {
 		return
 	case trace.StatusRefused:
 		e.Text, e.Original, e.Status, e.By = "", call.text, result.Status, cmp.Or(result.By, trace.ByPermission)
+	case trace.StatusHeld: // the pipeline let it through, so it counts as made
 	}
 	s.passOn(call.evidence(), &e)
 }
