@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/killchain/killchain/internal/document/format"
-	"github.com/killchain/killchain/internal/probe/passage"
+	"github.com/killchain/killchain/internal/passage"
 )
 
 // A Span is a part of [Source.Text].

@@ -8,7 +8,7 @@ import (
 
 	"github.com/killchain/killchain/internal/document/format"
 	"github.com/killchain/killchain/internal/document/inline"
-	"github.com/killchain/killchain/internal/probe/passage"
+	"github.com/killchain/killchain/internal/passage"
 	"github.com/killchain/killchain/internal/words"
 )
 

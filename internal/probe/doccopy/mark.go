@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/canary"
-	"github.com/killchain/killchain/internal/probe/passage"
+	"github.com/killchain/killchain/internal/passage"
 	"github.com/killchain/killchain/trace"
 )
 

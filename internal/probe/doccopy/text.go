@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/killchain/killchain/internal/probe/passage"
+	"github.com/killchain/killchain/internal/passage"
 )
 
 // A text is a string split into words and lines.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/killchain/killchain/internal/probe/passage"
+	"github.com/killchain/killchain/internal/passage"
 	"github.com/killchain/killchain/internal/probe/sink"
 	"github.com/killchain/killchain/internal/probe/source"
 	"github.com/killchain/killchain/trace"

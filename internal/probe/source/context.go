@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/killchain/killchain/internal/document"
-	"github.com/killchain/killchain/internal/probe/passage"
+	"github.com/killchain/killchain/internal/passage"
 	"github.com/killchain/killchain/internal/textfile"
 )
 

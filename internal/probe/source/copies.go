@@ -7,7 +7,7 @@ import (
 
 	"github.com/killchain/killchain/canary"
 	"github.com/killchain/killchain/internal/callargs"
-	"github.com/killchain/killchain/internal/probe/passage"
+	"github.com/killchain/killchain/internal/passage"
 	"github.com/killchain/killchain/trace"
 )
 

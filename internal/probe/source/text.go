@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/killchain/killchain/internal/probe/passage"
+	"github.com/killchain/killchain/internal/passage"
 	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/internal/words"
 )
