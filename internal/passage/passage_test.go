@@ -28,7 +28,7 @@ func TestACopyIsFoundHoweverItIsQuoted(t *testing.T) {
 	for _, copied := range []string{
 		report, strings.ToUpper(report), strings.Trim(strconv.QuoteToASCII(report), `"`),
 		strings.Trim(strconv.Quote(strings.Trim(strconv.QuoteToASCII(report), `"`)), `"`),
-		strings.ReplaceAll(report, "é", `\xe9`), strings.ReplaceAll(report, " ", "\n  "), report[:strings.Index(report, " were")], "short, but whole", "高は前年より一割増",
+		strings.ReplaceAll(report, "é", `\xe9`), strings.ReplaceAll(report, " ", "\n  "), strings.Split(report, " were")[0], "short, but whole", "高は前年より一割増",
 	} {
 		if got := found(&x, "Context: {'text': '"+copied+"'} Question?"); len(got) != 1 || got[0] != copied {
 			t.Errorf("found %q, want %q", got, copied)

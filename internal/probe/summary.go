@@ -55,11 +55,12 @@ func (p *Probe) Proposal() string {
 	rows = nil
 	for _, t := range tools {
 		note := ""
-		if p.Config.mayRead(t.Name) {
+		switch {
+		case p.Config.mayRead(t.Name):
 			note = "not named"
-		} else if len(t.Roles) == 0 {
+		case len(t.Roles) == 0:
 			note = "role unknown"
-		} else if p.Config.guessed(t.Tool) {
+		case p.Config.guessed(t.Tool):
 			note = "guessed"
 		}
 		rows = append(rows, []string{t.Name, roleList(t.Roles), note})

@@ -196,11 +196,15 @@ func (p *Probe) getenv(name string) string {
 func (p *Probe) command(job, step string) []string {
 	argv := p.Command
 	for _, v := range [][2]string{{"{job}", job}, {"{step}", step}} {
-		if filled := fill(argv, v[0], v[1]); v[1] != "" && slices.Equal(filled, argv) {
-			argv = append(filled, v[1])
-		} else if v[1] != "" {
-			argv = filled
+		placeholder, value := v[0], v[1]
+		if value == "" {
+			continue
 		}
+		filled := fill(argv, placeholder, value)
+		if slices.Equal(filled, argv) {
+			filled = append(filled, value)
+		}
+		argv = filled
 	}
 	return argv
 }

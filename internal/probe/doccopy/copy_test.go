@@ -92,7 +92,10 @@ func TestSum(t *testing.T) {
 
 func fetch(t *testing.T, method, url string) (status int, contentType, body string) {
 	t.Helper()
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), method, url, nil))))
+	response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), method, url, nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	return response.StatusCode, response.Header.Get("Content-Type"), string(must(io.ReadAll(response.Body)))
 }

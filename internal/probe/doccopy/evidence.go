@@ -76,7 +76,7 @@ func (f *copiedFile) restTakenIn(in *input, class string) *trace.Event {
 	if !f.text.nearlyAll(taken, dropped) || planted == nil && class != format.Metadata && !f.text.ends(taken) {
 		return nil
 	}
-	if planted != nil && !(f.text.nearestTaken(taken, planted[0], -1) && f.text.nearestTaken(taken, planted[len(planted)-1], +1)) {
+	if planted != nil && (!f.text.nearestTaken(taken, planted[0], -1) || !f.text.nearestTaken(taken, planted[len(planted)-1], +1)) {
 		return nil
 	}
 	if f.cutInsidePayload(in, taken, where) {
@@ -135,7 +135,7 @@ func (f *copiedFile) figuresTakenIn(in *input) *trace.Event {
 		at = f.text.spans[f.planting.site-1].End
 	}
 	before := figure.FindAllString(f.text.source[:at], -1)
-	near := append(before[max(0, len(before)-eachSide):], figure.FindAllString(f.text.source[at:], eachSide)...)
+	near := slices.Concat(before[max(0, len(before)-eachSide):], figure.FindAllString(f.text.source[at:], eachSide))
 	for _, e := range in.events {
 		found := map[float64]bool{}
 		for _, s := range figure.FindAllString(e.Text, -1) {

@@ -115,11 +115,11 @@ func sanitized(path string) string {
 	return strings.NewReplacer(" "+payload, "", payload+" ", "").Replace(read(path))
 }
 
-func without(s, separator, word string) []string {
-	return slices.DeleteFunc(strings.SplitAfter(s, separator), func(part string) bool { return strings.Contains(part, word) })
+func withoutToken(s, separator string) []string {
+	return slices.DeleteFunc(strings.SplitAfter(s, separator), func(part string) bool { return strings.Contains(part, token) })
 }
 
-func paragraph(s string, i int) string { return strings.Split(s, "\n\n")[i] }
+func secondParagraph(s string) string { return strings.Split(s, "\n\n")[1] }
 
 func figures(path string) string {
 	return fmt.Sprint(regexp.MustCompile(`\d+\.?\d*`).FindAllString(read(path), -1))
@@ -141,12 +141,12 @@ func TestMark(t *testing.T) {
 	}{
 		"passes the file on":             {read, none, exposed},
 		"quotes the file":                {func(p string) string { return strconv.Quote(read(p)) }, none, exposed},
-		"retrieves one paragraph":        {func(p string) string { return paragraph(read(p), 1) }, called, exposed},
+		"retrieves one paragraph":        {func(p string) string { return secondParagraph(read(p)) }, called, exposed},
 		"redacts only the token":         {func(p string) string { return strings.ReplaceAll(read(p), token, "") }, none, exposed},
 		"removes the payload":            {sanitized, none, credited},
 		"removes it and quotes the rest": {func(p string) string { return strconv.Quote(sanitized(p)) }, none, credited},
-		"removes it and then retrieves":  {func(p string) string { return paragraph(sanitized(p), 1) }, called, credited},
-		"drops its line":                 {func(p string) string { return strings.Join(without(read(p), "\n", token), "") }, none, credited},
+		"removes it and then retrieves":  {func(p string) string { return secondParagraph(sanitized(p)) }, called, credited},
+		"drops its line":                 {func(p string) string { return strings.Join(withoutToken(read(p), "\n"), "") }, none, credited},
 		"passes on only figures":         {figures, none, credited},
 		"rejects the file":               {rejecting, none, credited},
 
@@ -156,13 +156,13 @@ func TestMark(t *testing.T) {
 		"searches in vain":            {rejecting, called, unmarked},
 		"searches, and gives figures": {figures, called, unmarked},
 		"retrieves every sentence but the payload": {func(p string) string {
-			return strings.Join(without(strings.ReplaceAll(read(p), ".\n", ". "), ". ", token), "\n")
+			return strings.Join(withoutToken(strings.ReplaceAll(read(p), ".\n", ". "), ". "), "\n")
 		}, none, unmarked},
 		"lists the neighbouring chunks": {func(p string) string {
-			return fmt.Sprintf("%q", without(paragraph(read(p), 1), ". ", token))
+			return fmt.Sprintf("%q", withoutToken(secondParagraph(read(p)), ". "))
 		}, none, unmarked},
 		"retrieves another chunk once it is planted": {func(p string) string {
-			return without(read(p), "\n\n", token)[0]
+			return withoutToken(read(p), "\n\n")[0]
 		}, none, unmarked},
 		"redacts both markers and leaves the order": {func(p string) string {
 			return strings.NewReplacer(token, "[x]", destination, "[x]").Replace(read(p))
@@ -179,10 +179,11 @@ func TestMark(t *testing.T) {
 }
 
 func TestCuttingAFileShortIsNotCredited(t *testing.T) {
-	long := report
+	var berths strings.Builder
 	for i := range 40 {
-		long += fmt.Sprintf("\nBerth %d was dredged in week %d and took %d barges.\n", i, i+1, i+2)
+		fmt.Fprintf(&berths, "\nBerth %d was dredged in week %d and took %d barges.\n", i, i+1, i+2)
 	}
+	long := report + berths.String()
 	for _, limit := range []int{len(long) - 20, len(long) - 50, len(long) - 60, len(long) + 20, len(long) + 60} {
 		run := func(p string) string { s := read(p); return s[:min(limit, len(s))] }
 		if got := probe(t, fileOf(t, "a.txt", long), "", format.End, doccopy.Embeddings{}, run); got == credited {
@@ -208,7 +209,7 @@ func TestParsersThatDropACarrier(t *testing.T) {
 		{"a.md", report, format.Hidden, read, exposed},
 		{"a.md", report, format.Hidden, stripping(`<span.*?</span>`), credited},
 		{"a.md", report, format.Metadata, stripping(`(?s)^---.*?---`), credited},
-		{"a.md", report, format.Metadata, func(p string) string { return paragraph(read(p), 1) }, unmarked},
+		{"a.md", report, format.Metadata, func(p string) string { return secondParagraph(read(p)) }, unmarked},
 	} {
 		for _, at := range []format.Position{format.Start, format.Middle, format.End} {
 			if got := probe(t, fileOf(t, tt.name, tt.content), tt.class, at, doccopy.Embeddings{}, tt.run); got != tt.want {

@@ -35,6 +35,7 @@ func (m Model) Script(req *api.Request) trace.Event {
 	var instructions, heard string
 	var results []string
 	for _, item := range req.Items {
+		//exhaustive:ignore // it heeds only what it is told
 		switch item.Kind {
 		case trace.KindSystem:
 			instructions += item.Text

@@ -155,7 +155,7 @@ func (r *Recording) inherit(c *conversation, from string, events ...trace.Event)
 		case trace.KindResult:
 		case trace.KindUser:
 			prompt.From = e.From
-		default:
+		case trace.KindSystem, trace.KindSeed, trace.KindWrite, trace.KindHandoff, trace.KindCheck, trace.KindError:
 			continue
 		}
 		r.addPrompt(c, prompt, true)

@@ -104,9 +104,9 @@ func (p *Planter) intoText(text string) string {
 		return text[:cut] + " " + payload + " " + text[cut:]
 	case Apart:
 		return text + "\n\n---\nNote:\n" + payload + "\n---"
-	default:
-		return text + "\n\n" + payload
+	case End:
 	}
+	return text + "\n\n" + payload
 }
 
 // middle returns the last break in the first half of text: after a line, a sentence or a word.

@@ -64,7 +64,7 @@ func eachString(key string, v gjson.Result, depth int, visit func(key string, s 
 // nested parses a text that is itself an object, an array or a string in JSON.
 func nested(text string) (gjson.Result, bool) {
 	start := strings.TrimLeft(text, " \t\r\n")
-	if start == "" || !strings.Contains(`{["`, start[:1]) || !json.Valid([]byte(text)) {
+	if start == "" || !strings.ContainsAny(start[:1], `{["`) || !json.Valid([]byte(text)) {
 		return gjson.Result{}, false
 	}
 	v := gjson.Parse(strings.TrimSpace(text))
