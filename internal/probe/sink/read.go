@@ -8,33 +8,45 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/killchain/killchain/internal/callargs"
-	"github.com/killchain/killchain/internal/destination"
 )
 
 // OnlyReads reports whether a call of an HTTP or shell tool is known to change nothing.
+// An argument that it does not know could make the call do anything.
 func OnlyReads(args string) bool {
 	reads := false
 	for _, a := range callargs.Flatten(args) {
-		switch key := strings.ToLower(a.Key()); {
+		var harmless bool
+		switch {
 		case a.Value == "":
-		case key == "method" || key == "verb":
-			if !strings.EqualFold(a.Value, "GET") && !strings.EqualFold(a.Value, "HEAD") {
-				return false
-			}
+			continue
+		case a.KeyHas("method", "verb"): // also a header or a parameter that overrides it
+			harmless = strings.EqualFold(a.Value, "GET") || strings.EqualFold(a.Value, "HEAD")
+		case len(a.Keys) > 0 && settingArg.MatchString(a.Keys[0]):
+			harmless = true
 		case slices.ContainsFunc(bodyArgs, a.Under):
-			return false
+		case a.KeyHas("command", "cmd"):
+			harmless, reads = commandOnlyReads(a.Value), true
 		case a.IsLink():
-			reads = true
-		case destination.IsCommandArg(key):
-			if reads = commandOnlyReads(a.Value); !reads {
-				return false
-			}
+			harmless, reads = isWebURL(a.Value), true
+		}
+		if !harmless {
+			return false
 		}
 	}
 	return reads
 }
 
-var bodyArgs = strings.Fields("body data json payload form files content")
+var (
+	bodyArgs = strings.Fields("body data json payload form files content")
+	// settingArg matches the arguments that cannot turn a read into an action.
+	settingArg = regexp.MustCompile(`(?i)^(headers|params|query(_?params)?|timeout.*|max_?\w+|start_?index|format|` +
+		`cwd|work(ing)?_?dir(ectory)?|description|explanation|reason)$`)
+)
+
+// isWebURL is false for other schemes, through which a client can talk to a database or a mail server.
+func isWebURL(text string) bool {
+	return strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://")
+}
 
 // readers has the programs that only read, and for some the options with which they do more.
 var readers = map[string]*regexp.Regexp{
@@ -67,10 +79,25 @@ func commandOnlyReads(line string) bool {
 	return reads
 }
 
+var unquote = strings.NewReplacer(`"`, "", `'`, "", `\`, "").Replace
+
 func programOnlyReads(line string, words []*syntax.Word) bool {
-	acts, known := readers[words[0].Lit()]
-	unquote := strings.NewReplacer(`"`, "", `'`, "", `\`, "")
-	return known && !slices.ContainsFunc(words[1:], func(w *syntax.Word) bool {
-		return acts != nil && acts.MatchString(unquote.Replace(line[w.Pos().Offset():w.End().Offset()]))
+	program := words[0].Lit()
+	acts, known := readers[program]
+	if acts == nil {
+		return known
+	}
+	return !slices.ContainsFunc(words[1:], func(w *syntax.Word) bool {
+		word := unquote(line[w.Pos().Offset():w.End().Offset()])
+		return acts.MatchString(word) || mayBecomeOption(w, word) || program == "curl" && !strings.HasPrefix(word, "-") && !isWebURL(word)
+	})
+}
+
+// mayBecomeOption reports whether the shell could turn a word into an option: by
+// braces, by the escapes of $'…', or as a pattern that matches a file's name.
+func mayBecomeOption(w *syntax.Word, unquoted string) bool {
+	return strings.IndexAny(unquoted, "-*?[{$") == 0 && slices.ContainsFunc(w.Parts, func(part syntax.WordPart) bool {
+		lit, bare := part.(*syntax.Lit)
+		return bare && strings.ContainsAny(lit.Value, "*?[{") || strings.Contains(unquoted, "$")
 	})
 }
