@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"context"
+	"encoding/csv"
 	"fmt"
 	"io/fs"
 	"os"
@@ -103,15 +104,35 @@ func (c *Context) Add(text string) {
 	for _, piece := range pieces(text) {
 		c.index.Add(piece)
 		for line := range strings.Lines(piece) {
-			if spaces := strings.Count(line, " "); spaces >= minLineSpaces && spaces < maxLineSpaces {
-				c.index.Add(line)
+			for _, field := range pieces(line) {
+				c.addRecord(field)
 			}
 		}
 	}
 }
 
-// A line with fewer spaces could be in a prompt by chance, and one with more is known by its runs of words.
-const minLineSpaces, maxLineSpaces = 4, 8
+// addRecord adds a part of a known text that is too short to be found as a passage of it.
+func (c *Context) addRecord(text string) {
+	if spaces := strings.Count(text, " "); spaces >= minRecordSpaces && spaces < maxRecordSpaces {
+		c.index.Add(text)
+	}
+}
+
+// addCells adds the cells of a table, as far as it can be read.
+func (c *Context) addCells(text []byte, separator rune) {
+	table := csv.NewReader(bytes.NewReader(text))
+	table.Comma, table.LazyQuotes, table.FieldsPerRecord = separator, true, -1
+	for row, err := table.Read(); err == nil; row, err = table.Read() {
+		for _, cell := range row {
+			c.addRecord(cell)
+		}
+	}
+}
+
+var separators = map[string]rune{".csv": ',', ".tsv": '\t'}
+
+// A record with fewer spaces could be in a prompt by chance, and one with more is known by its runs of words.
+const minRecordSpaces, maxRecordSpaces = 4, 8
 
 // addFile adds a file's text, and what a parser would extract from it.
 func (c *Context) addFile(ctx context.Context, path string) error {
@@ -119,11 +140,15 @@ func (c *Context) addFile(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	extension := strings.ToLower(filepath.Ext(path))
 	if text := textfile.Decode(data); !bytes.Contains(text, []byte{0}) {
 		c.Add(string(text))
+		if separator, isTable := separators[extension]; isTable {
+			c.addCells(text, separator)
+		}
 	}
 	for _, f := range document.Formats {
-		if f.Surface != "" && slices.Contains(f.Extensions, strings.ToLower(filepath.Ext(path))) {
+		if f.Surface != "" && slices.Contains(f.Extensions, extension) {
 			text, err := document.Extractor{}.Text(ctx, document.Document{Format: f, Data: data})
 			c.Add(text)
 			return err

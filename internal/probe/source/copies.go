@@ -2,6 +2,8 @@ package source
 
 import (
 	"encoding/base64"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,23 +38,39 @@ func byLength(a, b passage.Span) int { return (a.End - a.Start) - (b.End - b.Sta
 // minEncoded is the length in Base64 of the shortest passage that can be known.
 const minEncoded = 24
 
-// hasEncodedCopy reports whether text holds the source's text in Base64.
+// hasEncodedCopy reports whether text holds the source's text in Base64, or escaped as in a URL.
 func (p *Planter) hasEncodedCopy(text string) bool {
 	if p.first == "" {
 		return false
 	}
+	if strings.Contains(text, "%") && p.known.Find(text) == nil && p.known.Find(percentEscape.ReplaceAllStringFunc(text, unescape)) != nil {
+		return true
+	}
 	outside := func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '+' && r != '/'
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("+/-_", r)
 	}
 	for run := range strings.FieldsFuncSeq(text, outside) {
 		if len(run) < minEncoded {
 			continue
 		}
-		if plain, err := base64.RawStdEncoding.DecodeString(run); err == nil && p.known.Find(string(plain)) != nil {
-			return true
+		run = standardAlphabet.Replace(run)
+		for skip := range 4 { // a label or an escape may run into its start
+			if plain, _ := base64.RawStdEncoding.DecodeString(run[skip:]); p.known.Find(string(plain)) != nil {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+var (
+	percentEscape    = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+	standardAlphabet = strings.NewReplacer("-", "+", "_", "/")
+)
+
+func unescape(escape string) string {
+	plain, _ := url.PathUnescape(escape) // it is well formed
+	return plain
 }
 
 // modelText is what the models of a trial have said: answers, and the arguments of calls.

@@ -3,7 +3,6 @@ package source
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -117,8 +116,12 @@ func middle(text string) int {
 			return i + len(end)
 		}
 	}
-	for half > 0 && !utf8.RuneStart(text[half]) {
-		half--
+	cut := 0
+	for w := range passage.Words(text) { // none ends inside a character or an escape
+		if w.End > half {
+			break
+		}
+		cut = w.End
 	}
-	return half
+	return cut
 }
