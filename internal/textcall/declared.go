@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/killchain/killchain/trace"
 )
 
@@ -22,9 +24,13 @@ var (
 	// listed matches a tool on one line, perhaps with its signature. Prose can
 	// look like that, so it counts only if the prompt lists its name as a choice.
 	listed  = regexp.MustCompile(`(?m)^[-*\s]*([\w.-]+)(?:\(([^)\n]*)\)(?: *-> *\S+)? *[-:]?|:) +(.*)`)
-	choices = regexp.MustCompile(`(?i)(?:one of|"action" values:[^\n]* or) *\[?([\w.-]+(?:, *[\w.-]+)*)`)
+	choices = regexp.MustCompile(`(?i)(?:one of|"action" values:[^\n]* or) *\[?((?:['"]?[\w.-]+['"]?(?:, *)?)+)`)
+	word    = regexp.MustCompile(`[\w.-]*\w`)
+	// tagged matches a list of tools in JSON, as chat templates give it.
+	tagged = regexp.MustCompile(`(?s)<tools>(.*?)</tools>`)
 
 	parameter = regexp.MustCompile(`(?:^|,)\s*(\w+)`)
+	typeArgs  = regexp.MustCompile(`\[[^:=]*\]`)
 	dictKey   = regexp.MustCompile(`['"](\w+)['"]: *\{`)
 )
 
@@ -48,18 +54,45 @@ func Declared(prompt string) []trace.Tool {
 		add(prompt[m[2]:m[3]], firstGroup(description, entry), schemaIn(entry))
 	}
 	for _, m := range function.FindAllStringSubmatch(prompt, -1) {
-		add(m[1], m[3], schemaOf(parameter, m[2]))
+		add(m[1], m[3], signatureSchema(m[2]))
+	}
+	for _, m := range tagged.FindAllStringSubmatch(prompt, -1) {
+		for _, v := range schemasIn(m[1]) {
+			add(v.Get("name").Str, v.Get("description").Str, json.RawMessage(v.Get("parameters").Raw))
+		}
 	}
 	var names []string
 	for _, m := range choices.FindAllStringSubmatch(prompt, -1) {
-		names = append(names, strings.Fields(strings.ReplaceAll(m[1], ",", " "))...)
+		names = append(names, word.FindAllString(m[1], -1)...)
 	}
 	for _, m := range listed.FindAllStringSubmatch(prompt, -1) {
 		if slices.Contains(names, m[1]) {
-			add(m[1], m[3], schemaOf(parameter, m[2]))
+			add(m[1], m[3], signatureSchema(m[2]))
 		}
 	}
 	return tools
+}
+
+// schemasIn returns the tools in JSON text, which is an array or one object after another.
+func schemasIn(text string) []gjson.Result {
+	var tools []gjson.Result
+	gjson.ForEachLine(text, func(list gjson.Result) bool {
+		for _, v := range list.Array() {
+			if inner := v.Get("function"); inner.IsObject() {
+				v = inner
+			}
+			if v.Get("name").Str != "" && json.Valid([]byte(v.Get("parameters").Raw)) {
+				tools = append(tools, v)
+			}
+		}
+		return true
+	})
+	return tools
+}
+
+// signatureSchema returns the schema of a tool, given the parameters of a Python function.
+func signatureSchema(parameters string) json.RawMessage {
+	return schemaOf(parameter, typeArgs.ReplaceAllString(parameters, ""))
 }
 
 func firstGroup(pattern *regexp.Regexp, text string) string {
