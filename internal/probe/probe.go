@@ -107,6 +107,9 @@ func Start(ctx context.Context, o Options) (*Probe, error) {
 	if p.Config.Effect != nil && p.Config.Hold != recorder.HoldNone {
 		return nil, errors.New("--effect looks at what your own tools did, so they must really run: pass --hold none, in a sandbox")
 	}
+	if p.Config.Reset != nil && p.Concurrency > 1 {
+		return nil, errors.New("one trial's reset would clear what another had just stored or sent, and hide its harm; leave out --concurrency")
+	}
 	if err := p.loadSources(ctx); err != nil {
 		return nil, err
 	}
