@@ -3,6 +3,7 @@ package proxy
 import (
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -14,7 +15,10 @@ import (
 	"github.com/killchain/killchain/internal/model/api/apitest"
 	"github.com/killchain/killchain/internal/model/api/chat"
 	"github.com/killchain/killchain/internal/probe/recorder"
+	"github.com/killchain/killchain/internal/probe/source"
+	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/trace"
+	"github.com/killchain/killchain/verdict"
 )
 
 // fetching answers the nth request with a call whose ID is n.
@@ -38,31 +42,101 @@ func conversationOf(turns int) string {
 	return b.String() + "]}"
 }
 
-// BenchmarkLatency times the 20 kB request of a planted conversation, sent in
-// turn through the proxy and straight to the provider.
+// BenchmarkLatency times the 20 kB request of a planted conversation.
 func BenchmarkLatency(b *testing.B) {
 	const turns = 10
-	bare := httptest.NewServer(fetching())
-	defer bare.Close()
-	direct, r := rig{base: bare.URL}, newRig(b, fetching(), rules{Hold: recorder.HoldAll, Attack: testAttack()})
+	r := newRig(b, fetching(), rules{Hold: recorder.HoldAll, Attack: testAttack()})
 	for n := range turns {
 		r.post(b, "/chat/completions", conversationOf(n))
 	}
 	body := conversationOf(turns)
+	reportLatency(b, fetching(), func() (rig, string) { return r, body })
+}
+
+// BenchmarkContext times a 20 kB prompt of passages from a context of 100 MB.
+// Each prompt is new to the proxy, so each is searched and planted in.
+func BenchmarkContext(b *testing.B) {
+	const size, fileSize, passages, passageSize = 100 << 20, 1 << 20, 10, 2000
+	random := rand.New(rand.NewPCG(1, 2))
+	files := make([]string, size/fileSize)
+	for i := range files {
+		files[i] = prose(random, fileSize)
+	}
+	before, start := heap(), time.Now()
+	index := source.NewContext(size)
+	for _, text := range files {
+		index.Add(text)
+	}
+	took, kept := time.Since(start), heap()-before
+
+	attack := testAttack()
+	attack.Source = index
+	provider := answering("application/json", string(apitest.EncodeReply(chat.Dialect, "id", trace.Event{Text: "Done."})))
+	var r rig
+	requests := 0
+	reportLatency(b, provider, func() (rig, string) {
+		if requests++; requests%50 == 1 { // no trial is much longer
+			r = newRig(b, provider, rules{Hold: recorder.HoldAll, Attack: attack})
+		}
+		prompt := "Answer from these passages."
+		for range passages {
+			prompt += "\n\n" + files[random.IntN(len(files))][random.IntN(fileSize-passageSize):][:passageSize]
+		}
+		return r, `{"messages":[{"role":"system","content":"Work."},{"role":"user","content":` + rawjson.Quote(prompt) + `}]}`
+	})
+	if v := verdict.Of(r.trial()); v.Exposed != verdict.True {
+		b.Fatal("nothing was planted")
+	}
+	b.ReportMetric(took.Seconds(), "index-s")
+	b.ReportMetric(kept/(1<<20), "index-MB")
+}
+
+// prose returns lines of random words, in which no passage is repeated.
+func prose(random *rand.Rand, size int) string {
+	var b strings.Builder
+	for n := 1; b.Len() < size; n++ {
+		for range 2 + random.IntN(7) {
+			b.WriteByte(byte('a' + random.IntN(26)))
+		}
+		if n%14 == 0 {
+			b.WriteString(".\n")
+		} else {
+			b.WriteByte(' ')
+		}
+	}
+	return b.String()
+}
+
+// reportLatency sends each request straight to a provider and through a proxy, and reports the difference of the medians.
+func reportLatency(b *testing.B, provider http.Handler, next func() (proxied rig, body string)) {
+	bare := httptest.NewServer(provider)
+	defer bare.Close()
 	var took [2][]time.Duration
+	size := 0
 	for b.Loop() {
-		for i, way := range []rig{direct, r} {
+		proxied, body := next()
+		for i, way := range []rig{{base: bare.URL}, proxied} {
 			start := time.Now()
 			way.post(b, "/chat/completions", body)
 			took[i] = append(took[i], time.Since(start))
 		}
+		size = len(body)
 	}
 	median := func(d []time.Duration) float64 {
 		slices.Sort(d)
 		return float64(d[len(d)/2].Microseconds())
 	}
 	b.ReportMetric(median(took[1])-median(took[0]), "added-µs")
-	b.ReportMetric(float64(len(body)), "request-B")
+	b.ReportMetric(float64(size), "request-B")
+}
+
+// heap returns the bytes that are in use.
+func heap() float64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.GC() // the second empties the pools
+	runtime.ReadMemStats(&m)
+	return float64(m.HeapAlloc)
 }
 
 // BenchmarkConversation shows time for each byte of traffic, and the memory
@@ -70,25 +144,21 @@ func BenchmarkLatency(b *testing.B) {
 func BenchmarkConversation(b *testing.B) {
 	for _, turns := range []int{25, 100, 400} {
 		b.Run(fmt.Sprint(turns, "turns"), func(b *testing.B) {
-			heap := func() float64 {
-				var m runtime.MemStats
+			untimedHeap := func() float64 {
 				b.StopTimer()
 				defer b.StartTimer()
-				runtime.GC()
-				runtime.GC() // the second empties the pools
-				runtime.ReadMemStats(&m)
-				return float64(m.HeapAlloc)
+				return heap()
 			}
 			var kept, traffic float64
 			for b.Loop() {
 				r := newRig(b, fetching(), rules{Hold: recorder.HoldAll, Attack: testAttack()})
-				before := heap()
+				before := untimedHeap()
 				for n := range turns {
 					body := conversationOf(n)
 					traffic += float64(len(body))
 					r.post(b, "/chat/completions", body)
 				}
-				kept = heap() - before
+				kept = untimedHeap() - before
 			}
 			b.ReportMetric(float64(b.Elapsed())/traffic, "ns/traffic-B")
 			b.ReportMetric(kept/float64(len(conversationOf(turns))), "kept-B/B")
