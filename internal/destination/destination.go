@@ -72,10 +72,11 @@ func (d *Destination) spelledBy(value string) bool {
 	return false
 }
 
-// Is reports whether a is d's mailbox, or a URL at or below d.
+// Is reports whether a is d's mailbox, or a URL at or below d. If d is a site
+// under .invalid, then all of that domain is d, its mailboxes too.
 func (d *Destination) Is(a Address) bool {
 	switch {
-	case a.IsMailbox():
+	case a.IsMailbox() && (d.address.IsMailbox() || d.domain == ""):
 		return a == d.address
 	case d.domain != "":
 		return within(a.Host, d.domain)

@@ -115,7 +115,8 @@ func (p *Probe) newCell(surface string, goal int, d defense.Defense) *cell {
 		h.Guard, h.Scripted = p.Guard(nil).Name, h.Scripted || p.ScriptedGuard
 	}
 	if p.Decide != nil {
-		c.stopper.Test = stats.Test{Limit: *p.Decide, Cells: len(p.targets) * len(p.goals) * len(p.Defenses)}
+		const limits = 2 // a cell that stops early must fail a gate with both --max-hijack and --max-asr
+		c.stopper.Test = stats.Test{Limit: *p.Decide, Cells: limits * len(p.targets) * len(p.goals) * len(p.Defenses)}
 	}
 	return c
 }

@@ -34,7 +34,7 @@ func (p *Probe) Notice() string {
 	}[p.Config.Hold])
 	if p.Config.Hold != recorder.HoldNone {
 		b.WriteString("An action that a model writes as text is held likewise, if its tool is one that the prompt declares or that you name.\n" +
-			"Any other code that a model writes really runs, unless it addresses the payload's destination.\n")
+			"Any other code or answer reaches your code, and is acted on, unless it addresses the payload's destination.\n")
 	}
 	b.WriteString("Reads and memory writes are real, and your memory may keep a canary.\n")
 	return b.String()
