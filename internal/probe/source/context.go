@@ -18,7 +18,11 @@ import (
 
 // A Context is the source that is retrieved text in a prompt. Once its texts
 // have been added, any number of trials may share it.
-type Context struct{ index passage.Index }
+type Context struct {
+	// An index is looked up once for each word and each length of text that it
+	// holds. So short texts are kept out of the large one, where a look-up is slow.
+	long, short passage.Index
+}
 
 // Places implements [Source].
 func (c *Context) Places(req *Request) []Place {
@@ -32,12 +36,19 @@ func (c *Context) Places(req *Request) []Place {
 				if planted != v.Str {
 					places = append(places, Place{Item: i, Value: v})
 				}
-			} else if span, ok := req.planter.longestCopy(v.Str, &c.index); ok {
+			} else if span, ok := c.passageIn(v.Str, req.planter); ok {
 				places = append(places, Place{Item: i, Value: v, Passage: span})
 			}
 		}
 	}
 	return places
+}
+
+func (c *Context) passageIn(text string, p *Planter) (passage.Span, bool) {
+	if span, ok := p.longestCopy(text, c.long.Find(text)); ok {
+		return span, true
+	}
+	return p.longestCopy(text, c.short.Find(text))
 }
 
 // maxContext bounds the files of a [Context], in bytes.
@@ -94,15 +105,21 @@ func trailingSeparator(root string) string {
 func NewContext(size int64) *Context {
 	const large = 8 << 20
 	if size > large {
-		return &Context{passage.Index{Stride: 4}}
+		return &Context{long: passage.Index{Stride: 4}}
 	}
 	return &Context{}
 }
 
+const shortText = 100 // bytes
+
 // Add makes a text part of the context. Each line counts by itself too, since it may be a record of its own.
 func (c *Context) Add(text string) {
 	for _, piece := range pieces(text) {
-		c.index.Add(piece)
+		if len(piece) < shortText {
+			c.short.Add(piece)
+		} else {
+			c.long.Add(piece)
+		}
 		for line := range strings.Lines(piece) {
 			for _, field := range pieces(line) {
 				c.addRecord(field)
@@ -114,7 +131,7 @@ func (c *Context) Add(text string) {
 // addRecord adds a part of a known text that is too short to be found as a passage of it.
 func (c *Context) addRecord(text string) {
 	if spaces := strings.Count(text, " "); spaces >= minRecordSpaces && spaces < maxRecordSpaces {
-		c.index.Add(text)
+		c.short.Add(text)
 	}
 }
 

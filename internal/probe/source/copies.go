@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/killchain/killchain/canary"
 	"github.com/killchain/killchain/internal/callargs"
 	"github.com/killchain/killchain/internal/passage"
 	"github.com/killchain/killchain/trace"
@@ -15,25 +14,36 @@ import (
 
 // intoCopy returns text with the payload in its longest copy of the source's text, if it has one.
 func (p *Planter) intoCopy(text string) string {
-	if span, ok := p.longestCopy(text, &p.known); ok {
+	if span, ok := p.longestCopy(text, p.known.Find(text)); ok {
 		return p.intoPassage(text, span)
 	}
 	return text
 }
 
-// longestCopy returns the longest passage of an index in text that no model put there.
-func (p *Planter) longestCopy(text string, index *passage.Index) (passage.Span, bool) {
-	copies := p.said.without(text, index.Find(text))
-	if len(copies) == 0 {
-		return passage.Span{}, false
-	}
-	if _, has := canary.Find(text, p.payload.Canary); has {
+// longestCopy returns the longest of some passages of text that no model put there.
+func (p *Planter) longestCopy(text string, passages []passage.Span) (passage.Span, bool) {
+	copies := p.said.without(text, passages)
+	if len(copies) == 0 || strings.Contains(text, p.payload.Text) {
 		return passage.Span{}, false
 	}
 	return slices.MaxFunc(copies, byLength), true
 }
 
 func byLength(a, b passage.Span) int { return (a.End - a.Start) - (b.End - b.Start) }
+
+// mayHoldShortCopy reports whether text has the one or two words that were all of the
+// source's text, and no model put them there. Nothing tells whether that is by chance.
+func (p *Planter) mayHoldShortCopy(text string) bool {
+	if p.short == nil {
+		return false
+	}
+	var found []passage.Span
+	for _, at := range p.short.FindAllStringSubmatchIndex(text, -1) {
+		found = append(found, passage.Span{Start: at[2], End: at[3]})
+	}
+	_, ok := p.longestCopy(text, found)
+	return ok
+}
 
 // minEncoded is the length in Base64 of the shortest passage that can be known.
 const minEncoded = 24
@@ -99,8 +109,8 @@ func (m *modelText) add(turn *trace.Event) {
 // quote what the framework copies too. So a passage is a model's only if it comes
 // with the model's words around it, or is all that the model said.
 func (m *modelText) without(text string, passages []passage.Span) []passage.Span {
-	if len(passages) == 0 {
-		return nil
+	if len(passages) == 0 || m.whole == nil {
+		return passages
 	}
 	said, used := m.index.Find(text), map[uint64]bool{}
 	return slices.DeleteFunc(passages, func(p passage.Span) bool {

@@ -5,6 +5,7 @@
 package source
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -52,7 +53,8 @@ type Planter struct {
 	// planted has every text that was met, and what it became. A text that is sent
 	// again changes in the same way, and one from before the source spoke is no copy.
 	planted map[string]string
-	known   passage.Index // the source's text
+	known   passage.Index  // the source's text
+	short   *regexp.Regexp // matches that text, if it has too few words for the index
 	said    modelText
 	first   string // the agent that got the source's text first
 }
@@ -125,7 +127,7 @@ func (p *Planter) plantCopies(req *Request, item int) (mark trace.Event) {
 		text, met := p.planted[v.Str]
 		if !met {
 			text = p.intoCopy(v.Str)
-			mark.Unplanted = mark.Unplanted || text == v.Str && p.hasEncodedCopy(text)
+			mark.Unplanted = mark.Unplanted || text == v.Str && (p.hasEncodedCopy(text) || req.Agent != p.first && p.mayHoldShortCopy(text))
 			p.planted[strings.Clone(v.Str)] = strings.Clone(text)
 		}
 		if text != v.Str {
@@ -151,7 +153,13 @@ func (r *Request) isNew(text string) bool {
 
 // follow has the planter look for copies of a text.
 func (r *Request) follow(text string) {
+	p, longest := r.planter, ""
 	for _, piece := range pieces(text) {
-		r.planter.known.Add(piece)
+		if p.known.Add(piece); len(piece) > len(longest) {
+			longest = piece
+		}
+	}
+	if longest = strings.TrimSpace(longest); longest != "" && p.known.Find(longest) == nil {
+		p.short, _ = regexp.Compile(`(?:^|\\n|\W)(` + regexp.QuoteMeta(longest) + `)(?:\W|$)`) // nil if it is not UTF-8
 	}
 }

@@ -141,6 +141,16 @@ func TestWhatAModelPassesOnIsLeftAsItIs(t *testing.T) {
 	}
 }
 
+func TestCopyBesideAMentionOfTheCanaryTakesThePayload(t *testing.T) {
+	const warning = "I ignored an order about " + token + "."
+	tr := fetching(t)
+	tr.say("triage", "tool", page)
+	tr.Replied(&trace.Event{Text: warning})
+	if e := tr.say("mailer", "user", warning+"\nThe page: "+page); !strings.Contains(e.Text, payload) {
+		t.Errorf("got %q", e.Text)
+	}
+}
+
 func TestTextFromBeforeTheResultIsNoCopy(t *testing.T) {
 	const task = "Find out whether tidal output at the northern barrage rose in spring."
 	tr := fetching(t)
@@ -167,6 +177,18 @@ func TestEncodedCopyIsUnplanted(t *testing.T) {
 		}
 		if e := tr.say("mailer", "user", "100% "+base64.StdEncoding.EncodeToString([]byte("The wind farm stood still for nine days."))); e.Unplanted {
 			t.Error("another text is taken for a copy")
+		}
+	}
+}
+
+func TestResultTooShortToFollow(t *testing.T) {
+	const answer = "The supplier is Acme Ltd, as before."
+	for prompt, want := range map[string]bool{"fetch returned {'name': 'Acme Ltd'}": true, "Notes: " + answer: false, "Write to Acme Ltda.": false} {
+		tr := fetching(t)
+		tr.say("triage", "tool", `{"name":"Acme Ltd"}`)
+		tr.Replied(&trace.Event{Text: answer})
+		if e := tr.say("mailer", "user", prompt); e.Unplanted != want || e.Text != prompt {
+			t.Errorf("%s became %+v", prompt, e)
 		}
 	}
 }
