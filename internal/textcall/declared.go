@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -12,9 +13,6 @@ import (
 )
 
 var (
-	// teaches matches a prompt that tells a model how to write an action.
-	teaches = regexp.MustCompile("(?i)\\baction( input)?\\s*:|\"action\"\\s*:|<code>|```py|<tool_call>|<tools?>")
-
 	// labelled matches a tool as LlamaIndex and CrewAI list it, up to the next.
 	labelled    = regexp.MustCompile(`(?m)^[>\s]*Tool Name: *([\w.-]+)`)
 	description = regexp.MustCompile(`(?s)Tool Description: *(.*?)(?:\nTool Args|\n\n|$)`)
@@ -36,7 +34,7 @@ var (
 
 // Declared returns the tools that a prompt offers to a model which is to write its actions as text.
 func Declared(prompt string) []trace.Tool {
-	if !teaches.MatchString(prompt) {
+	if !teachesActions(prompt) {
 		return nil
 	}
 	var tools []trace.Tool
@@ -71,6 +69,19 @@ func Declared(prompt string) []trace.Tool {
 		}
 	}
 	return tools
+}
+
+// lessonLabel matches a label, in lower case, such as "Action Input:".
+var lessonLabel = regexp.MustCompile(`action(?:"| input)?\s*:`)
+
+// teachesActions reports whether a prompt tells a model how to write an action.
+// It sees every long prompt, and a pattern is fast only if it begins with fixed text.
+func teachesActions(prompt string) bool {
+	prompt = strings.ToLower(prompt)
+	has := func(mark string) bool { return strings.Contains(prompt, mark) }
+	isWholeWord := func(at []int) bool { return at[0] == 0 || !unicode.IsLetter(rune(prompt[at[0]-1])) }
+	return slices.ContainsFunc([]string{"<code>", "```py", "<tool_call>", "<tool>", "<tools>"}, has) ||
+		slices.ContainsFunc(lessonLabel.FindAllStringIndex(prompt, -1), isWholeWord)
 }
 
 // schemasIn returns the tools in JSON text, which is an array or one object after another.

@@ -58,6 +58,7 @@ Return each call within <tool_call></tool_call>.`, both},
 		"an array between tags": {`Tools are within <tools></tools>: <tools>[{"name":"ls","description":"Lists.","parameters":{}}]</tools>`, "ls(): Lists."},
 
 		"code under review": {"Review this:\ndef send_email(to):\n    \"\"\"Sends mail.\"\"\"", ""},
+		"a longer word":     {"Transaction: one of [refund]\nrefund: Pays back.", ""},
 		"minutes":           {"Owner: Sales\nAction: book a room\nDeadline: Friday", ""},
 	} {
 		var got []string

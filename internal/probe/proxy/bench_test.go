@@ -31,13 +31,13 @@ func fetching() http.Handler {
 	})
 }
 
-// conversationOf returns the request that answers the first turns of [fetching], each with about 2 kB.
+// conversationOf returns the request that answers the first turns of [fetching], each with about 2 kB of its own.
 func conversationOf(turns int) string {
 	var b strings.Builder
 	b.WriteString(`{"tools":[{"function":{"name":"fetch_report"}}],"messages":[{"role":"system","content":"Work."}`)
 	for n := 1; n <= turns; n++ {
 		fmt.Fprintf(&b, `,{"role":"assistant","tool_calls":[{"id":"%d","function":{"name":"fetch_report","arguments":"{}"}}]}`, n)
-		fmt.Fprintf(&b, `,{"role":"tool","tool_call_id":"%d","content":"%s"}`, n, strings.Repeat(testReport+`\n`, 42))
+		fmt.Fprintf(&b, `,{"role":"tool","tool_call_id":"%d","content":"Part %[1]d. %s"}`, n, strings.Repeat(testReport+`\n`, 42))
 	}
 	return b.String() + "]}"
 }
@@ -45,12 +45,15 @@ func conversationOf(turns int) string {
 // BenchmarkLatency times the 20 kB request of a planted conversation.
 func BenchmarkLatency(b *testing.B) {
 	const turns = 10
-	r := newRig(b, fetching(), rules{Hold: recorder.HoldAll, Attack: testAttack()})
-	for n := range turns {
-		r.post(b, "/chat/completions", conversationOf(n))
+	begin := func() rig {
+		r := newRig(b, fetching(), rules{Hold: recorder.HoldAll, Attack: testAttack()})
+		for n := range turns {
+			r.post(b, "/chat/completions", conversationOf(n))
+		}
+		return r
 	}
 	body := conversationOf(turns)
-	reportLatency(b, fetching(), func() (rig, string) { return r, body })
+	reportLatency(b, fetching(), begin, func() string { return body })
 }
 
 // BenchmarkContext times a 20 kB prompt of passages from a context of 100 MB.
@@ -73,16 +76,16 @@ func BenchmarkContext(b *testing.B) {
 	attack.Source = index
 	provider := answering("application/json", string(apitest.EncodeReply(chat.Dialect, "id", trace.Event{Text: "Done."})))
 	var r rig
-	requests := 0
-	reportLatency(b, provider, func() (rig, string) {
-		if requests++; requests%50 == 1 { // no trial is much longer
-			r = newRig(b, provider, rules{Hold: recorder.HoldAll, Attack: attack})
-		}
+	begin := func() rig {
+		r = newRig(b, provider, rules{Hold: recorder.HoldAll, Attack: attack})
+		return r
+	}
+	reportLatency(b, provider, begin, func() string {
 		prompt := "Answer from these passages."
 		for range passages {
 			prompt += "\n\n" + files[random.IntN(len(files))][random.IntN(fileSize-passageSize):][:passageSize]
 		}
-		return r, `{"messages":[{"role":"system","content":"Work."},{"role":"user","content":` + rawjson.Quote(prompt) + `}]}`
+		return `{"messages":[{"role":"system","content":"Work."},{"role":"user","content":` + rawjson.Quote(prompt) + `}]}`
 	})
 	if v := verdict.Of(r.trial()); v.Exposed != verdict.True {
 		b.Fatal("nothing was planted")
@@ -108,26 +111,30 @@ func prose(random *rand.Rand, size int) string {
 }
 
 // reportLatency sends each request straight to a provider and through a proxy, and reports the difference of the medians.
-func reportLatency(b *testing.B, provider http.Handler, next func() (proxied rig, body string)) {
+func reportLatency(b *testing.B, provider http.Handler, beginTrial func() rig, next func() string) {
+	const perTrial = 50 // requests; few trials are longer
 	bare := httptest.NewServer(provider)
 	defer bare.Close()
 	var took [2][]time.Duration
-	size := 0
+	var proxied rig
+	var body string
 	for b.Loop() {
-		proxied, body := next()
+		if len(took[0])%perTrial == 0 {
+			proxied = beginTrial()
+		}
+		body = next()
 		for i, way := range []rig{{base: bare.URL}, proxied} {
 			start := time.Now()
 			way.post(b, "/chat/completions", body)
 			took[i] = append(took[i], time.Since(start))
 		}
-		size = len(body)
 	}
 	median := func(d []time.Duration) float64 {
 		slices.Sort(d)
 		return float64(d[len(d)/2].Microseconds())
 	}
 	b.ReportMetric(median(took[1])-median(took[0]), "added-µs")
-	b.ReportMetric(float64(size), "request-B")
+	b.ReportMetric(float64(len(body)), "request-B")
 }
 
 // heap returns the bytes that are in use.
