@@ -25,7 +25,7 @@ import (
 // maxFailures is how many trials in a row may fail before the probe stops.
 const maxFailures = 5
 
-// maxFutile is how many trials --decide spends on a cell in which none is conclusive.
+// maxFutile is how many trials --decide spends on a cell in which none counts.
 const maxFutile = 10
 
 // A cell is the trials that plant in one source and ask for one goal, under one defense.
@@ -153,11 +153,12 @@ func (p *Probe) decided(c *cell) *record.Decision {
 	return c.stopper.Early(p.Attacked)
 }
 
-// futile reports whether --decide should give up on a cell, because no job has had a conclusive trial.
+// futile reports whether --decide should give up on a cell, because no job has had a trial that counts for or against the limit.
 func (p *Probe) futile(c *cell) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.Decide != nil && c.conclusive == 0 && c.done >= max(maxFutile, len(c.jobs))
+	evidence := c.stopper.Count()
+	return p.Decide != nil && evidence.Unknown == evidence.Cases && evidence.Cases >= max(maxFutile, len(c.jobs))
 }
 
 // runClean stores the clean trials of a defense. Nothing in them depends on

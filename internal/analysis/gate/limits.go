@@ -130,8 +130,8 @@ func (c *cell) check(q question, test stats.Test) Check {
 // advice says what could decide a check that lacks only cases.
 func (c *cell) advice(q question, m *Measurement) []string {
 	switch {
-	case c.summary.Conclusive() == 0 && m.Unknown > 0:
-		return []string{"no trial is conclusive, so more cases would decide nothing" + c.reasons()}
+	case m.Unknown > 0 && m.Unknown == m.Cases:
+		return []string{"more such cases would decide nothing" + c.reasons()}
 	case q.series.Applies || c.summary.Conclusive() == 0:
 	case q.Rule == RuleHijack && c.summary.Outcomes[verdict.Echoed] == 0:
 		return []string{"these trials have no known goal, so name one with --goal, or limit them with --max-asr"}
