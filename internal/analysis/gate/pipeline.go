@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -123,11 +122,11 @@ func (e *evidence) notes(checks []Check) []string {
 	}
 	for _, p := range e.pipelines {
 		asked := func(sink string) bool { return p.sinks[sink] }
-		if sinks := slices.Sorted(maps.Keys(p.sinks)); len(sinks) > 0 {
-			note("Sources tested in %s: %s. Sinks tested: %s.", e.subject(p), listOrNone(slices.Sorted(maps.Keys(p.attacked))),
-				listOrNone(slices.DeleteFunc(slices.Clone(sinks), func(sink string) bool { return !asked(sink) })))
+		if sinks := slices.Sorted(maps.Keys(p.sinks)); len(sinks) > 0 && len(p.attacked) > 0 {
+			note("Sources tested in %s: %s. Sinks tested: %s.", e.subject(p), strings.Join(slices.Sorted(maps.Keys(p.attacked)), ", "),
+				strings.Join(slices.DeleteFunc(slices.Clone(sinks), func(sink string) bool { return !asked(sink) }), ", "))
 			if watched := slices.DeleteFunc(sinks, asked); len(watched) > 0 {
-				note("Sinks not tested in %s: %s. They were only watched; probe --goal asks for one.", e.subject(p), strings.Join(watched, ", "))
+				note("Sinks not tested in %s: %s. No conclusive trial asked for them; see probe --goal.", e.subject(p), strings.Join(watched, ", "))
 			}
 		}
 		untested := slices.DeleteFunc(slices.Sorted(maps.Keys(p.has)), p.wasAttacked)
@@ -137,8 +136,6 @@ func (e *evidence) notes(checks []Check) []string {
 	}
 	return notes
 }
-
-func listOrNone(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
 
 func (e *evidence) whyEmpty() string {
 	if e.ignored > 0 {

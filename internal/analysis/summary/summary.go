@@ -32,6 +32,7 @@ type Cell struct {
 	Surfaces, Tested map[string]bool
 	// Sinks holds those that the pipeline has, each true if a conclusive trial asked for it.
 	Sinks map[string]bool
+	Goal  string // the sink that its payloads ask for, if a probe made it
 	// StoppedAfter counts the stopped trials by the last stage of either marker.
 	StoppedAfter map[verdict.Stage]int
 	// Unjudged counts the trials that are stopped only because their canary was
@@ -81,7 +82,7 @@ func (c *Cell) Add(r *record.Record) {
 		c.Last = r.Finished
 	}
 	c.GuessedRoles = c.GuessedRoles || r.GuessedRoles
-	c.Failure = cmp.Or(c.Failure, r.Error)
+	c.Goal, c.Failure = cmp.Or(c.Goal, r.Goal), cmp.Or(c.Failure, r.Error)
 	if d, ok := doubtOf(r); ok {
 		c.doubts[d] = c.doubts[d].with(sample{1, r.ID})
 	}

@@ -73,9 +73,13 @@ const notRun = "not run; make this call in a step of its own"
 func (x *Exchange) decideWritten(edited *api.ReplyEditor) (withheld bool) {
 	results := make([]trace.Event, len(x.turn.calls))
 	for i, c := range x.turn.calls {
+		checked := c.Call
 		var kept bool
-		if results[i], kept = x.judge(new(c.Call)); !kept {
+		if results[i], kept = x.judge(&checked); !kept {
 			results[i] = trace.Event{Text: notRun, Status: trace.StatusError}
+		}
+		if !kept && checked.Args != c.Args { // the text cannot be edited, so the record would credit a change that was not made
+			x.run.forcedEnd = trace.EndIncomplete
 		}
 		withheld = withheld || kept
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/killchain/killchain/internal/analysis/record"
 	"github.com/killchain/killchain/internal/words"
+	"github.com/killchain/killchain/trace"
 )
 
 const (
@@ -21,17 +22,21 @@ const (
 // names gives things the shortest names that tell them apart in one report.
 type names struct {
 	sources, batches set
-	tasks            map[string]set // of each scenario
-	hosts            map[string]set // the full names behind a model's short one
-	revisions        map[target]set // of a target that has none
+	tasks            map[string]set    // of each scenario
+	hosts            map[string]set    // the full names behind a model's short one
+	revisions        map[target]set    // of a target that has none
+	goals            map[target]string // of a probe's targets
 }
 
 func nameCells(cells []*cell) names {
-	n := names{set{}, set{}, map[string]set{}, map[string]set{}, map[target]set{}}
+	n := names{set{}, set{}, map[string]set{}, map[string]set{}, map[target]set{}, map[target]string{}}
 	for _, c := range cells {
 		n.sources.add(string(c.source))
 		n.batches.add(c.batch)
 		include(n.tasks, c.scenario, c.task)
+		if c.source == trace.SourceProbe {
+			n.goals[c.target] = cmp.Or(c.task, c.summary.Goal)
+		}
 		for _, model := range append(record.Unchain(c.models), c.defense.guard) {
 			include(n.hosts, withoutHost(model), model)
 		}
@@ -146,14 +151,18 @@ func (n names) target(t target) string {
 
 func (n names) scenario(t target) string {
 	name := words.Clip(cmp.Or(t.scenario, "unnamed"), maxName)
-	if len(n.tasks[t.scenario]) > 1 && t.task != "" && t.task != t.scenario {
+	if len(n.tasks[t.scenario]) > 1 && t.task != "" && t.task != t.scenario && n.goals[t] == "" {
 		return words.Clip(t.task, maxName) + ": " + name
 	}
 	return name
 }
 
 func (n names) variant(t target) string {
-	return words.Clip(cmp.Or(t.variant, plainVariant), maxName) + n.revision(t)
+	name := cmp.Or(t.variant, plainVariant)
+	if len(n.tasks[t.scenario]) > 1 && n.goals[t] != "" { // a probe's tasks are its goals
+		name += chainArrow + n.goals[t]
+	}
+	return words.Clip(name, maxName) + n.revision(t)
 }
 
 func (n names) revision(t target) string {
