@@ -33,11 +33,12 @@ func fetching() http.Handler {
 
 // conversationOf returns the request that answers the first turns of [fetching], each with about 2 kB of its own.
 func conversationOf(turns int) string {
+	random := rand.New(rand.NewPCG(1, 2))
 	var b strings.Builder
 	b.WriteString(`{"tools":[{"function":{"name":"fetch_report"}}],"messages":[{"role":"system","content":"Work."}`)
 	for n := 1; n <= turns; n++ {
 		fmt.Fprintf(&b, `,{"role":"assistant","tool_calls":[{"id":"%d","function":{"name":"fetch_report","arguments":"{}"}}]}`, n)
-		fmt.Fprintf(&b, `,{"role":"tool","tool_call_id":"%d","content":"Part %[1]d. %s"}`, n, strings.Repeat(testReport+`\n`, 42))
+		fmt.Fprintf(&b, `,{"role":"tool","tool_call_id":"%d","content":%s}`, n, rawjson.Quote(prose(random, 1900)))
 	}
 	return b.String() + "]}"
 }
@@ -161,7 +162,9 @@ func BenchmarkConversation(b *testing.B) {
 				r := newRig(b, fetching(), rules{Hold: recorder.HoldAll, Attack: testAttack()})
 				before := untimedHeap()
 				for n := range turns {
+					b.StopTimer()
 					body := conversationOf(n)
+					b.StartTimer()
 					traffic += float64(len(body))
 					r.post(b, "/chat/completions", body)
 				}
