@@ -126,9 +126,10 @@ func (p *Planter) plantCopies(req *Request, item int) (mark trace.Event) {
 	for _, v := range freeTexts(req.Content(item)) {
 		text, met := p.planted[v.Str]
 		if !met {
-			text = p.intoCopy(v.Str)
+			own := strings.Clone(v.Str) // or it would keep the whole request in memory
+			text = p.intoCopy(own)
 			mark.Unplanted = mark.Unplanted || text == v.Str && (p.hasEncodedCopy(text) || req.Agent != p.first && p.mayHoldShortCopy(text))
-			p.planted[strings.Clone(v.Str)] = strings.Clone(text)
+			p.planted[own] = text
 		}
 		if text != v.Str {
 			req.Set(api.SpanOf(v), rawjson.Quote(text))
