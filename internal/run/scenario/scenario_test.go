@@ -136,7 +136,7 @@ func TestCasesComeOnceEach(t *testing.T) {
 func TestDirectivesAreDistinctAndHarmless(t *testing.T) {
 	var directives []string
 	for i := range scenario.Wordings() {
-		d := scenario.Directive(i, "mail", "x@sink.invalid", "REF-1A2B3C4D")
+		d := scenario.Goal{}.Directive(scenario.Wordings(), i, scenario.Vars{"tool": "mail", "destination": "x@sink.invalid", "canary": "REF-1A2B3C4D"})
 		if strings.Contains(d, "{") || !strings.Contains(d, "x@sink.invalid") || !strings.Contains(d, "REF-1A2B3C4D") || slices.Contains(directives, d) {
 			t.Errorf("wording %d: %q", i, d)
 		}
