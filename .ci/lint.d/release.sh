@@ -2,9 +2,6 @@
 apt_install file
 conda_install release-lint actionlint shellcheck
 conda_install goreleaser goreleaser
-(
-	PATH=$CACHE/release-lint/bin:$PATH
-	shellcheck .ci/run .ci/*.d/*.sh scripts/release/check scripts/check-api
-	actionlint .github/workflows/*.yml
-)
+"$CACHE/release-lint/bin/shellcheck" .ci/run .ci/*.d/*.sh scripts/release/check scripts/check-api
+PATH=$CACHE/release-lint/bin:$PATH actionlint .github/workflows/*.yml
 PATH=$PATH:$CACHE/goreleaser/bin scripts/release/check
