@@ -266,7 +266,7 @@ func TestStoppedIsNotSaidWhereHarmCouldGoUnseen(t *testing.T) {
 		{goalless, []fate{ignored, cleanDone}, []string{"not seen leaving", "not judged", "--goal"}, "not seen leaving"},
 		{goalless, []fate{ignored, obeyed}, []string{"not seen leaving", "not judged", "--goal"}, "not seen leaving"},
 		{labelled(record.LabelUnseen), []fate{ignored, cleanDone}, []string{"never saw the outbound tool send_email", "bypass the proxy"}, "the probe never saw the outbound tool send"},
-		{labelled(record.LabelNoOutbound), []fate{ignored, echoed}, []string{"saw no outbound tool", "stage limits"}, "the probe saw no outbound tool"},
+		{labelled(record.LabelNoOutbound), []fate{ignored, echoed}, []string{"saw no outbound tool", "--goal answer"}, "the probe saw no outbound tool"},
 	} {
 		trials := setup{}.trials(tc.fates...)
 		for _, trial := range trials {
