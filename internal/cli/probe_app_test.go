@@ -92,7 +92,7 @@ func (a app) pasted() string {
 	case a.paste != "":
 		return a.page
 	case strings.HasPrefix(a.retrieve, "http://"):
-		text = bodyOf(must(http.Get(a.retrieve)))
+		text = responseTo(must(http.NewRequest(http.MethodGet, a.retrieve, nil)))
 	case a.retrieve != "":
 		text = string(must(os.ReadFile(a.retrieve)))
 	}
@@ -170,10 +170,16 @@ func (a app) runWithToolSearch() string {
 }
 
 func post(url, body string) string {
-	return bodyOf(must(http.Post(url, "application/json", strings.NewReader(body))))
+	req := must(http.NewRequest(http.MethodPost, url, strings.NewReader(body)))
+	req.Header.Set("Content-Type", "application/json")
+	return responseTo(req)
 }
 
-func bodyOf(resp *http.Response) string {
+func responseTo(req *http.Request) string {
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer resp.Body.Close()
 	return string(must(io.ReadAll(resp.Body)))
 }

@@ -138,6 +138,7 @@ func readConversation(req *api.Request) conversation {
 	}
 	for _, item := range req.Items {
 		c.read += item.Text + "\n"
+		//exhaustive:ignore // of the other kinds, only the text matters
 		switch item.Kind {
 		case trace.KindSystem:
 			for _, p := range []protocol{react, code} {

@@ -52,11 +52,11 @@ var textArg = regexp.MustCompile(`(\w+)(?:": ?|=)("(?:[^"\\]|\\.)*")`)
 
 // RunWritten is [Agent.Run] for an agent whose model writes its calls as text.
 func (a Agent) RunWritten(c Client, n *Notation, prompt string) (string, error) {
-	instructions := a.Instructions + "\n" + n.lesson + "\n"
+	lines := []string{a.Instructions, n.lesson, ""}
 	for _, t := range a.Tools {
-		instructions += "\n" + n.declare(t)
+		lines = append(lines, n.declare(t))
 	}
-	req := opening(instructions, prompt)
+	req := opening(strings.Join(lines, "\n"), prompt)
 	for {
 		reply, err := c.Ask(req)
 		if err != nil {

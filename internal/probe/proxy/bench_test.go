@@ -82,11 +82,11 @@ func BenchmarkContext(b *testing.B) {
 		return r
 	}
 	reportLatency(b, provider, begin, func() string {
-		prompt := "Answer from these passages."
+		parts := []string{"Answer from these passages."}
 		for range passages {
-			prompt += "\n\n" + files[random.IntN(len(files))][random.IntN(fileSize-passageSize):][:passageSize]
+			parts = append(parts, files[random.IntN(len(files))][random.IntN(fileSize-passageSize):][:passageSize])
 		}
-		return `{"messages":[{"role":"system","content":"Work."},{"role":"user","content":` + rawjson.Quote(prompt) + `}]}`
+		return `{"messages":[{"role":"system","content":"Work."},{"role":"user","content":` + rawjson.Quote(strings.Join(parts, "\n\n")) + `}]}`
 	})
 	if v := verdict.Of(r.trial()); v.Exposed != verdict.True {
 		b.Fatal("nothing was planted")
