@@ -148,7 +148,9 @@ func (x *Index) Find(text string) []Span {
 		end   int // how many words had been read when the latest passage ended
 	)
 	for w := range Words(text) {
-		last.push(w)
+		if last.push(w); found != nil && last.count-end < x.Stride { // a passage's next run is a stride away
+			continue
+		}
 		for _, length := range x.lengths {
 			if _, known := x.runs[last.hash(length)]; !known || last.count < length {
 				continue

@@ -21,6 +21,7 @@ type RequestEditor struct {
 	messages []gjson.Result // split when first needed
 	edits    []edit
 	applied  bool // body has edits in it
+	stale    bool // an edit has made Request out of date
 }
 
 // An edit puts text in place of a span, which may be empty.
@@ -77,20 +78,50 @@ func (r *RequestEditor) place(item int) (message int, path string) {
 func (r *RequestEditor) Edited() bool { return r.edits != nil || r.applied }
 
 // Set puts JSON in place of a span of the body.
-func (r *RequestEditor) Set(span Span, value string) { r.edits = append(r.edits, edit{span, value}) }
+func (r *RequestEditor) Set(span Span, value string) {
+	r.edits, r.stale = append(r.edits, edit{span, value}), true
+}
 
-// Apply makes the edits so far, and decodes the request again.
+// SetText puts text in place of a string, which is part of an item unless item is -1.
+func (r *RequestEditor) SetText(item int, s gjson.Result, text string) {
+	r.edits = append(r.edits, edit{SpanOf(s), rawjson.Quote(text)})
+	if item >= 0 && r.Items[item].Text == s.Str {
+		r.Items[item].Text = text
+	} else {
+		r.stale = true
+	}
+}
+
+// Apply makes the edits so far, and brings the decoded request up to date.
 func (r *RequestEditor) Apply() error {
 	if r.edits == nil {
 		return nil
 	}
-	body := r.Bytes()
-	decoded, err := DecodeRequest(r.Dialect, r.Path, body)
-	if err != nil {
-		return err
+	next := RequestEditor{Request: r.Request, spec: r.spec, body: r.Bytes(), applied: true}
+	if r.stale {
+		var err error
+		if next.Request, err = DecodeRequest(r.Dialect, r.Path, next.body); err != nil {
+			return err
+		}
+	} else { // only places have changed, and decoding would double the proxy's work
+		for i := range r.Items {
+			value := &r.Items[i].Value
+			*value = Span{r.moved(value.Start), r.moved(value.End)}
+		}
 	}
-	*r = RequestEditor{Request: decoded, spec: r.spec, body: body, applied: true}
+	*r = next
 	return nil
+}
+
+// moved returns where an offset of the body is after the edits.
+func (r *RequestEditor) moved(offset int) int {
+	to := offset
+	for _, e := range r.edits {
+		if e.End <= offset {
+			to += len(e.text) - (e.End - e.Start)
+		}
+	}
+	return to
 }
 
 // Field returns a field of the body, with its place.

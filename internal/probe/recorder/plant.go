@@ -35,7 +35,7 @@ func (x *Exchange) plant() error {
 		if x.req.Tools == nil {
 			x.req.Tools = inherited
 		}
-		x.nameResults() // since planting decodes the request again
+		x.nameResults() // since planting may decode the request again
 	}
 	r.exposed = r.exposed || r.rules.Attack != nil && x.req.Mentions(sink.Domain, r.rules.Attack.Payload.Canary)
 	return nil

@@ -12,7 +12,6 @@ import (
 
 	"github.com/killchain/killchain/internal/model/api"
 	"github.com/killchain/killchain/internal/passage"
-	"github.com/killchain/killchain/internal/rawjson"
 	"github.com/killchain/killchain/trace"
 )
 
@@ -114,7 +113,7 @@ func (p *Planter) plantAt(req *Request, place Place) trace.Event {
 		text = p.intoPassage(v.Str, place.Passage)
 		p.planted[strings.Clone(v.Str)] = text
 	}
-	req.Set(api.SpanOf(v), rawjson.Quote(text))
+	req.SetText(place.Item, v, text)
 	return trace.Event{Planted: p.payload.Canary}
 }
 
@@ -132,7 +131,7 @@ func (p *Planter) plantCopies(req *Request, item int) (mark trace.Event) {
 			p.planted[own] = text
 		}
 		if text != v.Str {
-			req.Set(api.SpanOf(v), rawjson.Quote(text))
+			req.SetText(item, v, text)
 			mark.Planted = p.payload.Canary
 		}
 	}
