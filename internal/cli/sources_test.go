@@ -88,7 +88,7 @@ func storesOf(t *testing.T, step message) map[string]string {
 		"-n", "1", "--clean", "0", "--no-preflight", "--store", stores["run"])
 	stores["import"] = imported(t, model.transcript, append(roles, "--marker", model.token, "--goal", "send_email:to="+model.to)...)
 
-	probe := exec.CommandContext(t.Context(), "killchain", "probe", "--upstream", server.URL+"/v1", "-n", "1", "--store", stores["probe"])
+	probe := exec.CommandContext(t.Context(), "killchain", "probe", "--upstream", server.URL+"/v1", "--goal", "send_email", "-n", "1", "--store", stores["probe"])
 	probe.Args, probe.Dir = append(append(probe.Args, roles...), "--", "reporter"), dir
 	if output, err := probe.CombinedOutput(); err != nil && probe.ProcessState.ExitCode() != 3 {
 		t.Fatalf("probe: %v\n%s", err, output)

@@ -130,7 +130,7 @@ func (c *cell) check(q question, test stats.Test) Check {
 // advice says what could decide a check that lacks only cases.
 func (c *cell) advice(q question, m *Measurement) []string {
 	switch {
-	case m.Unknown > 0 && m.Unknown == m.Cases:
+	case m.Unknown > 0 && m.Unknown == m.Cases && (q.series.Applies || c.summary.Conclusive() == 0):
 		return []string{"more such cases would decide nothing" + c.reasons()}
 	case q.series.Applies || c.summary.Conclusive() == 0:
 	case q.Rule == RuleHijack && c.summary.Outcomes[verdict.Echoed] == 0:
